@@ -1,0 +1,1 @@
+"""Speed targets, as ratios to a peer timed in the same run."""

@@ -1,0 +1,1 @@
+"""Regret, bounds, rates and game classes."""

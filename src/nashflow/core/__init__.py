@@ -1,0 +1,1 @@
+"""Games, feasible sets and path integrals."""

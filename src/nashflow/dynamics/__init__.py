@@ -1,0 +1,1 @@
+"""The play loop, its environments and feedback, and continuous time."""

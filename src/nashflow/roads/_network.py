@@ -1,0 +1,123 @@
+"""A road network and its demand, as arrays over dense node and link indices."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nashflow.roads._arrays import Floats, Indices, Mask
+from nashflow.roads.costs._base import LinkCost
+
+
+@dataclass(frozen=True, eq=False)
+class Trips:
+    """Demand between pairs of nodes, sorted by origin and then destination.
+
+    Pairs are distinct, volumes positive, and no trip ends where it starts. `Trips.of` makes it so.
+    """
+
+    origin: Indices
+    destination: Indices
+    volume: Floats
+
+    @classmethod
+    def of(cls, origin: ArrayLike, destination: ArrayLike, volume: ArrayLike) -> Self:
+        """Sort the pairs, sum repeated ones, and leave out empty and intrazonal ones."""
+        start, end = np.asarray(origin, np.int32), np.asarray(destination, np.int32)
+        trips = np.asarray(volume, np.float64)
+        keep = (trips != 0) & (start != end)
+        start, end, trips = start[keep], end[keep], trips[keep]
+        key = start.astype(np.int64) << 32 | end
+        if np.all(key[1:] > key[:-1]):
+            return cls(start, end, trips)
+        _, first, pair = np.unique(key, return_index=True, return_inverse=True)
+        return cls(start[first], end[first], np.bincount(pair, trips).astype(np.float64))
+
+    def __len__(self) -> int:
+        return self.volume.size
+
+
+@dataclass(frozen=True, eq=False)
+class VehicleClass:
+    """Vehicles that weigh a link alike: time + toll_factor * toll + distance_factor * length.
+
+    Attributes:
+        trips: Demand, in vehicles.
+        pce: Passenger cars per vehicle. Link flows and gaps are in passenger-car units.
+        banned: Which links the class may not use, if any.
+    """
+
+    trips: Trips
+    name: str = "car"
+    pce: float = 1.0
+    toll_factor: float = 0.0
+    distance_factor: float = 0.0
+    banned: Mask | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Turns:
+    """Penalties, in time units, for going from one link into the next. Infinity is a ban."""
+
+    inbound: Indices
+    outbound: Indices
+    penalty: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Directed links in input order, with their costs and the demand that uses them.
+
+    Attributes:
+        node_ids: The user's id of each node. Every other array counts nodes from 0.
+        link_ids: The user's id of each link, or its row counted from 1.
+        tail: The node that each link leaves.
+        head: The node that each link enters.
+        cost: Travel time as a function of link flows.
+        capacity: For volume over capacity; NaN where unknown.
+        through: Whether a route may pass through each node.
+        zones: The nodes where trips may start or end, in increasing order.
+        classes: Demand by vehicle class; empty if none was given.
+        preload: Fixed flow that slows each link but is not assigned.
+        coordinates: x and y of each node, NaN where unknown.
+        link_columns: The input's other link columns.
+        metadata: The input's own header entries.
+        notes: Each assumption made and oddity met on reading that bears on the result.
+    """
+
+    name: str
+    node_ids: NDArray[Any]
+    link_ids: NDArray[Any]
+    tail: Indices
+    head: Indices
+    cost: LinkCost
+    capacity: Floats
+    length: Floats
+    toll: Floats
+    through: Mask
+    zones: Indices
+    classes: tuple[VehicleClass, ...] = ()
+    preload: Floats | None = None
+    turns: Turns | None = None
+    coordinates: Floats | None = None
+    link_columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    metadata: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def n_nodes(self) -> int:
+        return self.node_ids.size
+
+    @property
+    def n_links(self) -> int:
+        return self.tail.size
+
+    def fixed_cost(self, vehicles: VehicleClass) -> Floats:
+        """The part of each link's cost to a class that ignores flow; infinite where banned."""
+        cost = vehicles.toll_factor * self.toll + vehicles.distance_factor * self.length
+        return cost if vehicles.banned is None else np.where(vehicles.banned, np.inf, cost)
+
+    def __repr__(self) -> str:
+        pairs = sum(len(vehicles.trips) for vehicles in self.classes)
+        return f"<Network {self.name}: {self.n_nodes} nodes, {self.n_links} links, {pairs} pairs>"

@@ -1,0 +1,42 @@
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def _shared(name):
+    path = SHARED / name
+    if not path.exists():
+        pytest.skip(f"needs ../shared/{name}, which this project may not redistribute")
+    return path
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real networks."""
+    return _shared("data")
+
+
+@pytest.fixture(scope="session")
+def referee():
+    """An independent module that recomputes a road equilibrium's objective and gap."""
+    spec = importlib.util.spec_from_file_location("reference", _shared("tools/reference.py"))
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
