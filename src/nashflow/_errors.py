@@ -1,4 +1,4 @@
-"""The two ways in which a call fails on purpose."""
+"""The ways in which a call fails on purpose."""
 
 from typing import Any
 
@@ -12,4 +12,12 @@ class NotConverged(RuntimeError):
 
     def __init__(self, message: str, result: Any = None) -> None:
         super().__init__(message)
+        self.result = result
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `result` holds what was reached, marked as not converged."""
+
+    def __init__(self, result: Any = None) -> None:
+        super().__init__()
         self.result = result
