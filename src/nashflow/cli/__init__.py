@@ -1,1 +1,5 @@
 """Arguments, progress bars and exit codes."""
+
+from nashflow.cli._app import main
+
+__all__ = ["main"]

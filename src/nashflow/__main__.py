@@ -1,0 +1,6 @@
+"""`python -m nashflow`."""
+
+from nashflow.cli import main
+
+if __name__ == "__main__":
+    main()

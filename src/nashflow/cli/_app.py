@@ -1,0 +1,85 @@
+"""The `nashflow` program: its commands, and how failures become exit codes."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from nashflow._errors import InputError, NotConverged
+from nashflow.cli._groups import with_option_groups
+
+# Command `name` is the function `name` in `cli/_name.py`. `--help` imports every one of these
+# modules, so they reach NumPy, Numba and JAX only from inside their functions.
+COMMANDS = [
+    "assign",
+]
+
+DONE, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 2, 3, 130
+
+
+def main() -> NoReturn:
+    """Run the command line and exit."""
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit code."""
+    try:
+        _program()(list(arguments), prog_name="nashflow")
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            typer.echo("Interrupted.", err=True)
+        return int(stop.code or DONE)
+    except InputError as error:
+        return _fail(str(error), BAD_INPUT)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        return _fail(cause, BAD_INPUT)
+    except MemoryError:
+        return _fail("This job needs more memory than the machine has.", BAD_INPUT)
+    except NotConverged as error:
+        return _fail(str(error), NOT_CONVERGED)
+    return DONE
+
+
+def _program() -> typer.Typer:
+    # Plain help: Rich's would take longer to import than everything else together.
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_nashflow)
+    for name in COMMANDS:
+        command = getattr(import_module(f"nashflow.cli._{name}"), name)
+        app.command(name)(with_option_groups(command))
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"nashflow {version('nashflow')}")
+        raise typer.Exit
+
+
+def _nashflow(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Learning and certified equilibria in monotone games.
+
+    Exit codes: 0 done, 2 bad input, 3 a target was missed, 130 interrupted.
+    """
+
+
+def _fail(message: str, code: int) -> int:
+    typer.echo(f"Error: {message}", err=True)
+    return code

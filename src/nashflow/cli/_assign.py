@@ -1,0 +1,5 @@
+"""`nashflow assign`."""
+
+
+def assign() -> None:
+    """Find the equilibrium flows on a road network."""

@@ -1,0 +1,69 @@
+"""What a command shows while it works, and when it is done."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+
+@contextmanager
+def progress_bar(title: str, total: float) -> Iterator[Callable[[float, str], None]]:
+    """Yield `show(done, remark)`, which draws a bar only if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, remark: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    remarks = TextColumn("{task.fields[remark]}", markup=False)
+    columns = (title, BarColumn(), TimeElapsedColumn(), remarks)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=total, remark="")
+        yield lambda done, remark: bar.update(task, completed=done, remark=remark)
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """Say once that kernels are compiling, if any is missing from the cache."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.given:
+                self.given = True
+                print(
+                    "Compiling kernels for the first time. Later runs skip this.", file=sys.stderr
+                )
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
+
+
+class Stopwatch:
+    """Seconds spent in each phase of a command."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def __call__(self, phase: str) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[phase] = self.seconds.get(phase, 0.0) + time.perf_counter() - start
+
+
+def print_summary(title: str, figures: Mapping[str, str], notes: Iterable[str] = ()) -> None:
+    """Print a title, a column of labelled figures, and the notes that bear on them."""
+    width = max(map(len, figures), default=0)
+    lines = [title, *(f"  {label:<{width}}  {value}" for label, value in figures.items())]
+    typer.echo("\n".join([*lines, *(f"Note: {note}" for note in notes)]))
