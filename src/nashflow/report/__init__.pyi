@@ -1,2 +1,6 @@
 from ._palette import COLOURS as COLOURS
 from ._style import figure as figure
+from .page._chart import Chart as Chart
+from .page._chart import Series as Series
+from .page._links import LinkView as LinkView
+from .page._page import write_page as write_page

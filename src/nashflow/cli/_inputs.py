@@ -1,0 +1,126 @@
+"""The options that say which network to read, and how. `assign`, `learn` and `check` share them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import nashflow as nf
+from nashflow._errors import InputError
+
+if TYPE_CHECKING:
+    from nashflow.roads import Network
+
+
+@dataclass(frozen=True)
+class NetworkInput:
+    """The arguments of `nashflow.roads.read`. None leaves a choice to the files."""
+
+    network: Annotated[
+        str,
+        Argument(
+            metavar="NETWORK",
+            help="A folder, a network file, or an example: pigou, braess, seven-node, city, "
+            "city:links=20000,seed=3.",
+        ),
+    ]
+    demand: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FILE",
+            help="A trip table. Repeat it for several vehicle classes, each with its settings: "
+            "trucks.csv:pce=2,toll_factor=0.5,banned=no_trucks.",
+        ),
+    ] = None
+    toll_factor: Annotated[float | None, Option(help="Time that one unit of toll is worth.")] = None
+    distance_factor: Annotated[
+        float | None, Option(help="Time that one unit of length is worth.")
+    ] = None
+    demand_scale: Annotated[float | None, Option(help="Multiply all demand by this.")] = None
+    nodes: Annotated[Path | None, Option(metavar="FILE", help="Node coordinates.")] = None
+    turns: Annotated[
+        str | None, Option(metavar="FILE|none", help="Turn bans and penalties, or none.")
+    ] = None
+    columns: Annotated[
+        list[str] | None,
+        Option("--column", metavar="OURS=YOURS", help="Name a column: free_time=T0. Repeatable."),
+    ] = None
+    defaults: Annotated[
+        list[str] | None,
+        Option("--default", metavar="COLUMN=X", help="Fill blank cells: speed=50. Repeatable."),
+    ] = None
+    length_unit: Annotated[
+        Literal["m", "km", "ft", "mi"] | None, Option(help="Unit of link lengths.")
+    ] = None
+    speed_unit: Annotated[
+        Literal["km/h", "mph", "m/s"] | None, Option(help="Unit of link speeds.")
+    ] = None
+    capacity_per: Annotated[
+        Literal["lane", "link"] | None, Option(help="What the capacity column is for.")
+    ] = None
+    zones: Annotated[
+        Literal["nodes", "centroids"] | None,
+        Option(help="Read the demand's ids as node ids, or give each zone a centroid."),
+    ] = None
+    through_zones: Annotated[
+        bool | None,
+        Option("--through-zones/--no-through-zones", help="Whether traffic may cross zones."),
+    ] = None
+    first_thru_node: Annotated[
+        int | None, Option(help="Nodes numbered below this may not be crossed.")
+    ] = None
+    parallel_links: Annotated[
+        Literal["all", "first"] | None, Option(help="Which links between the same nodes to keep.")
+    ] = None
+    cost: Annotated[
+        Literal["bpr", "polynomial", "conical", "priority"] | None,
+        Option(metavar="FAMILY", help="Link costs: bpr, polynomial, conical or priority."),
+    ] = None
+    period_hours: Annotated[
+        float | None, Option(help="For priority costs: the hours that the demand covers.")
+    ] = None
+    minor_capacity: Annotated[
+        float | None, Option(help="For priority costs: hourly capacity of links that give way.")
+    ] = None
+    use: Annotated[str | None, Option(help="Keep GMNS links open to this use, as auto.")] = None
+    matrix: Annotated[str | None, Option(help="Which matrix of an OMX file to read.")] = None
+    lookup: Annotated[str | None, Option(help="Which zone labels of an OMX file to use.")] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")
+    ] = None
+
+    def read(self) -> "Network":
+        """Read the network."""
+        options = asdict(self) | {
+            "turns": False if self.turns == "none" else self.turns,
+            "columns": named_values("--column", self.columns, str),
+            "defaults": named_values("--default", self.defaults, finite),
+        }
+        given = {name: value for name, value in options.items() if value not in (None, {}, [])}
+        return nf.roads.read(given.pop("network"), **given)
+
+
+def named_values(option: str, texts: list[str] | None, parse: Callable[[str], Any]) -> dict:
+    """Split each `NAME=VALUE` given to a repeatable option."""
+    values = {}
+    for text in texts or []:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise InputError(f"{option} takes NAME=VALUE, but got {text!r}.")
+        if name in values:
+            raise InputError(f"{option} names {name!r} twice. Keep one.")
+        try:
+            values[name] = parse(value)
+        except ValueError:
+            raise InputError(f"{option} {text}: {value!r} is not a finite number.") from None
+    return values
+
+
+def finite(text: str) -> float:
+    """The number that `text` spells. Raises ValueError for NaN and infinity too."""
+    if not math.isfinite(value := float(text)):
+        raise ValueError(text)
+    return value

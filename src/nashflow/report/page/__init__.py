@@ -1,0 +1,1 @@
+"""The self-contained HTML report. It imports no Matplotlib, so writing one is quick."""
