@@ -5,3 +5,12 @@ from . import studies as studies
 from ._errors import InputError as InputError
 from ._errors import Interrupted as Interrupted
 from ._errors import NotConverged as NotConverged
+from .core import AbstractSet as AbstractSet
+from .core import Ball as Ball
+from .core import Box as Box
+from .core import Game as Game
+from .core import Orthant as Orthant
+from .core import Product as Product
+from .core import Reals as Reals
+from .core import Simplex as Simplex
+from .core import Simplices as Simplices

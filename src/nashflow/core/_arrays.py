@@ -1,0 +1,29 @@
+"""Turning users' numbers into arrays, whether they are concrete or being traced."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from nashflow._errors import InputError
+
+
+def is_traced(tree: Any) -> bool:
+    """Whether any leaf is a placeholder of `jit`, `vmap` or `grad`, with no value to check."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def numbers(value: Any, name: str, *, finite: bool = True) -> Any:
+    """`value` as floats: a checked NumPy array, or a JAX one if it is being traced."""
+    if is_traced(value):
+        return jnp.asarray(value, dtype=float)
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`{name}` must be a number or an array of numbers: {error}") from None
+    valid = np.isfinite(array) if finite else ~np.isnan(array)
+    if not valid.all():
+        where = f" at index {np.argwhere(~valid)[0].tolist()}" if array.ndim else ""
+        raise InputError(f"`{name}` holds {array[~valid][0]}{where}. Replace it with a number.")
+    return array

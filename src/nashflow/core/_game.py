@@ -1,0 +1,254 @@
+"""A game is a map F on a convex set."""
+
+import abc
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from nashflow._errors import InputError
+
+from ._arrays import is_traced, numbers
+from ._players import Players, flatten
+from ._remap import Remap
+from .sets import AbstractSet
+
+
+class Game(eqx.Module):
+    """A map F on the convex set `space`. Players minimise.
+
+    A joint strategy x is one flat vector in player order, and `game(x)` is F(x): each player's
+    cost gradient in its own coordinates. Build a game with a constructor below, or subclass it
+    with a `space` field and a `__call__`. Without a `players` layout, every independent factor of
+    the set (a box's coordinate, a simplex, a ball) is one player.
+    """
+
+    space: eqx.AbstractVar[AbstractSet]
+    players: Players | None = eqx.field(static=True, default=None, kw_only=True)
+
+    @abc.abstractmethod
+    def __call__(self, x: Array) -> Array:
+        """F(x)."""
+
+    # The constructors import their forms on use, since each form is a subclass.
+
+    @staticmethod
+    def from_costs(
+        costs: Sequence[Callable[..., Any]] | Callable[..., Any],
+        spaces: Sequence[Any],
+        *,
+        parameters: Any = None,
+    ) -> "Game":
+        """A game from JAX cost functions, differentiated automatically.
+
+        Args:
+            costs: One function per player, `cost(x1, ..., xN)`; or a single function
+                `cost(i, x)` for all, where `x` stacks the players' strategies and `i` is traced.
+            spaces: For each player a set, or a pytree of sets if its strategy is a pytree.
+            parameters: A pytree of numbers, passed to every cost as its last argument. New values
+                cause no recompile.
+        """
+        from .forms import from_costs
+
+        return from_costs(costs, spaces, parameters)
+
+    @staticmethod
+    def aggregative(
+        cost: Callable[..., Any],
+        spaces: Sequence[Any],
+        *,
+        parameters: Any = None,
+        contribution: Callable[..., Any] | None = None,
+    ) -> "Game":
+        """Many players who share `cost(own, total)`, evaluated in time linear in their number.
+
+        `total` sums `contribution(own)` (by default the strategy itself) over all players, the
+        one who pays included. Each leaf of `parameters` is one number for all or has one row per
+        player; a player's row is passed to both functions as their last argument.
+        """
+        from .forms import aggregative
+
+        return aggregative(cost, spaces, parameters, contribution)
+
+    @staticmethod
+    def minimax(
+        objective: Callable[..., Any], minimizer: Any, maximizer: Any, *, parameters: Any = None
+    ) -> "Game":
+        """The zero-sum game min over x in `minimizer`, max over y in `maximizer`, of V(x, y)."""
+        from .forms import minimax
+
+        return minimax(objective, minimizer, maximizer, parameters)
+
+    @staticmethod
+    def from_map(
+        field: Callable[..., Any], space: Any, *, parameters: Any = None, black_box: bool = False
+    ) -> "Game":
+        """A game from F itself, which takes and returns one flat vector.
+
+        `space` is the joint set, or a list with one set per player. With `black_box`, `field` may
+        be any NumPy code; its derivatives then come from finite differences.
+        """
+        from .forms import from_map
+
+        return from_map(field, space, parameters, black_box)
+
+    @staticmethod
+    def affine(matrix: Any, offset: Any, space: Any = None) -> "Game":
+        """The game F(x) = matrix @ x + offset. The matrix may be dense or SciPy sparse.
+
+        `space` is the joint set (all of space by default) or a list with one set per player. A
+        scalar box applies to every coordinate.
+        """
+        from .forms import affine
+
+        return affine(matrix, offset, space)
+
+    # Players
+
+    @property
+    def size(self) -> int:
+        """The length of a joint strategy."""
+        return self.space.size
+
+    @property
+    def n_players(self) -> int:
+        """The number of players."""
+        return self.space.n_factors if self.players is None else self.players.count
+
+    @property
+    def owner(self) -> Array:
+        """The player who chooses each coordinate."""
+        if self.players is None:
+            return self.space.factor_of
+        return jnp.asarray(np.repeat(np.arange(self.n_players, dtype=np.int32), self.players.sizes))
+
+    def split(self, x: Any) -> list[Any]:
+        """Each player's strategy, in its own shape. Leading axes of `x` are kept."""
+        if self.players is not None:
+            return self.players.split(jnp.asarray(x))
+        if self.n_players == self.size:
+            return Players.scalars(self.size).split(jnp.asarray(x))
+        sizes = np.bincount(np.asarray(self.owner), minlength=self.n_players)
+        return Players.of_shapes(sizes).split(jnp.asarray(x))
+
+    def join(self, strategies: Any) -> Array:
+        """The flat joint strategy made of each player's own; the inverse of `split`."""
+        return flatten(strategies)
+
+    def point(self, x: Any, name: str = "x", *, feasible: bool = True) -> Array:
+        """A user's joint strategy, flat or by player, as a checked vector. Errors say `name`."""
+        nested = isinstance(x, list | tuple | dict) and not all(map(np.isscalar, x))
+        x = jnp.atleast_1d(numbers(self.join(x) if nested else x, name))
+        if x.shape != (self.size,):
+            raise InputError(
+                f"`{name}` has shape {x.shape}, but a joint strategy has {self.size} coordinates. "
+                "Give one flat vector in player order, or a list of the players' strategies."
+            )
+        if feasible and not is_traced((x, self.space)):
+            self._check_feasible(x, name)
+        return x
+
+    def _check_feasible(self, x: Array, name: str) -> None:
+        nearest, inside = _nearest(self.space, x)
+        if not is_traced(inside) and not inside:
+            i = int(np.abs(np.asarray(x) - np.asarray(nearest)).argmax())
+            raise InputError(
+                f"`{name}` is outside the set of player {self.owner[i]}: coordinate {i} is "
+                f"{x[i]:g}, where the nearest feasible point has {nearest[i]:g}. "
+                "Move it inside, for example with `game.space.project`."
+            )
+
+    # What a game may know beyond F
+
+    @property
+    def has_costs(self) -> bool:
+        """Whether `costs` is defined."""
+        return type(self).costs is not Game.costs
+
+    def costs(self, x: Array) -> Array:
+        """Every player's cost."""
+        raise InputError("This game has a map but no costs. Build it with `Game.from_costs`.")
+
+    def deviation_costs(self, y: Array, x: Array) -> Array:
+        """Every player's cost if it alone moved from its part of `x` to its part of `y`."""
+        owner = self.owner
+
+        def alone(i: Array) -> Array:
+            return self.costs(jnp.where(owner == i, y, x))[i]
+
+        return jax.lax.map(jax.checkpoint(alone), jnp.arange(self.n_players), batch_size=128)
+
+    @property
+    def smooth_convex(self) -> bool:
+        """Whether each cost is known to be convex and differentiable in the player's own strategy.
+
+        A small residual then proves an equilibrium, and `solve` does not search for deviations.
+        """
+        return False
+
+    @property
+    def has_potential(self) -> bool:
+        """Whether `potential` is defined."""
+        return type(self).potential is not Game.potential
+
+    def potential(self, x: Array) -> Array:
+        """A function whose gradient is F."""
+        raise InputError("This game declares no potential. `classify` tests whether one exists.")
+
+    @property
+    def affine_form(self) -> tuple[Any, Array] | None:
+        """(A, b) if F(x) = A x + b is declared, with A dense or a JAX `BCOO`."""
+        return None
+
+    @property
+    def zero_sum_matrix(self) -> Array | None:
+        """A, if the game is min over x, max over y, of x' A y on two unit simplices."""
+        return None
+
+    # Hooks with plain defaults
+
+    @property
+    def noise_size(self) -> int:
+        """How many independent noises enter one observation."""
+        return self.size
+
+    def observe(self, x: Array, noise: Array) -> Array:
+        """F(x) as the players see it under `noise`."""
+        return self(x) + noise
+
+    def gap(self, x: Array) -> Array:
+        """The gap function, max over feasible y of <F(x), x - y>; zero just at equilibria.
+
+        On an unbounded set it can be infinite arbitrarily near an equilibrium.
+        """
+        field = self(x)
+        return field @ (x - self.space.minimize_linear(field))
+
+    def residual(self, x: Array) -> Array:
+        """The natural residual |x - project(x - F(x))|; zero just at equilibria."""
+        return jnp.linalg.norm(x - self.space.project(x - self(x)))
+
+    def own_equilibrium(self, tol: float) -> "tuple[Game, Array] | None":
+        """The result of the game's own solver, if it has one.
+
+        It is a game (this one, or a refinement) and a strategy of it whose `gap` is at most `tol`.
+        """
+        return None
+
+    @property
+    def refine_every(self) -> int | None:
+        """How many steps of play pass between calls to `refine`; None for never."""
+        return None
+
+    def refine(self, x: Array) -> "tuple[Game, Remap]":
+        """A game with other coordinates, suited to play near `x`. Runs on the host."""
+        raise NotImplementedError("A game that sets `refine_every` must define `refine`.")
+
+
+@jax.jit
+def _nearest(space: AbstractSet, x: Array) -> tuple[Array, Array]:
+    return space.project(x), space.contains(x, max(1e-8, 100 * float(jnp.finfo(float).eps)))

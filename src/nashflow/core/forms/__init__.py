@@ -1,0 +1,8 @@
+"""The ways in which a user can write a game down."""
+
+from ._affine import AffineGame, affine
+from ._costs import from_costs, minimax
+from ._crowd import aggregative
+from ._map import from_map
+
+__all__ = ["AffineGame", "affine", "aggregative", "from_costs", "from_map", "minimax"]

@@ -1,0 +1,64 @@
+"""Games whose map is affine."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import scipy.sparse
+from jax import Array
+from jax.experimental import sparse
+
+from nashflow._errors import InputError
+from nashflow.core._arrays import numbers
+from nashflow.core._game import Game
+from nashflow.core.sets import AbstractSet, Box, Reals
+
+from ._map import joint_space
+
+
+class AffineGame(Game):
+    """F(x) = matrix @ x + offset."""
+
+    matrix: Any
+    offset: Array
+    space: AbstractSet
+
+    def __call__(self, x: Array) -> Array:
+        return self.matrix @ x + self.offset
+
+    @property
+    def affine_form(self) -> tuple[Any, Array]:
+        return self.matrix, self.offset
+
+
+def affine(matrix: Any, offset: Any, space: Any) -> Game:
+    """See `Game.affine`."""
+    matrix, offset = _as_matrix(matrix), numbers(offset, "offset")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
+        raise InputError(f"`matrix` has shape {matrix.shape}. Give a square matrix.")
+    n = matrix.shape[0]
+    if offset.shape not in ((), (n,)):
+        raise InputError(
+            f"`offset` has shape {offset.shape}, but `matrix` has {n} rows. Give one entry per row."
+        )
+    if isinstance(space, Box) and space.shape == ():
+        space = Box(space.lower, space.upper, n)
+    space, players = joint_space(Reals(n) if space is None else space)
+    if space.size != n:
+        raise InputError(
+            f"`space` has {space.size} coordinates, but `matrix` has {n} rows. "
+            "Give a set with one coordinate per row."
+        )
+    return AffineGame(*jax.device_put((matrix, offset + np.zeros(n))), space, players=players)
+
+
+def _as_matrix(matrix: Any) -> Any:
+    if isinstance(matrix, sparse.BCOO):
+        return matrix
+    if not scipy.sparse.issparse(matrix):
+        return numbers(matrix, "matrix")
+    entries = matrix.tocoo().astype(float)
+    entries.sum_duplicates()
+    indices = np.column_stack([entries.row, entries.col])
+    stored = jax.device_put((numbers(entries.data, "matrix.data"), indices))
+    return sparse.BCOO(stored, shape=entries.shape, unique_indices=True)

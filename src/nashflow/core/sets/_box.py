@@ -1,0 +1,110 @@
+"""Boxes, with the orthant and all of space as special cases."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from nashflow._errors import InputError
+from nashflow.core._arrays import is_traced, numbers
+
+from ._base import AbstractSet, as_shape
+
+
+class Box(AbstractSet):
+    """The set lower <= x <= upper. Bounds may be infinite, and broadcast to `shape`.
+
+    `Box(0, 1)` holds a scalar, `Box(0, 1, 5)` a vector and `Box(0, 1, (2, 3))` a matrix.
+    """
+
+    lower: Array
+    upper: Array
+    shape: tuple[int, ...] = eqx.field(static=True)
+    bounded: bool = eqx.field(static=True)
+
+    def __init__(self, lower: Any, upper: Any, shape: int | Sequence[int] | None = None) -> None:
+        bounds = numbers(lower, "lower", finite=False), numbers(upper, "upper", finite=False)
+        self.shape = _common_shape(*bounds, shape)
+        self.bounded = all(is_traced(bound) or np.isfinite(bound).all() for bound in bounds)
+        flat = [b.__array_namespace__().broadcast_to(b, self.shape).ravel() for b in bounds]
+        if not is_traced(flat):
+            _check_nonempty(*flat)
+        self.lower, self.upper = jax.device_put(flat)
+
+    @property
+    def diameter(self) -> Array:
+        return jnp.linalg.norm(self.upper - self.lower)
+
+    @property
+    def n_factors(self) -> int:
+        return self.size
+
+    @property
+    def factor_of(self) -> Array:
+        return jnp.arange(self.size, dtype=jnp.int32)
+
+    def project(self, x: Array) -> Array:
+        return jnp.where(x <= self.lower, self.lower, jnp.where(x >= self.upper, self.upper, x))
+
+    def default_point(self) -> Array:
+        return self._place(0.5, 1.0, 0.0)
+
+    def minimize_linear(self, g: Array) -> Array:
+        return jnp.where(g > 0, self.lower, jnp.where(g < 0, self.upper, self.default_point()))
+
+    def sample(self, key: Array) -> Array:
+        u = jax.random.uniform(key, (self.size,), minval=jnp.finfo(float).eps)
+        return self._place(u, -jnp.log(u), jax.scipy.special.ndtri(u))
+
+    def tangent(self, v: Array) -> Array:
+        return jnp.where(self.lower < self.upper, v, 0.0)
+
+    def _place(self, fraction: Any, offset: Any, free: Any) -> Array:
+        """A `fraction` between two finite bounds, `offset` inside a single one, else `free`."""
+        below, above = jnp.isfinite(self.lower), jnp.isfinite(self.upper)
+        lower, upper = jnp.where(below, self.lower, 0.0), jnp.where(above, self.upper, 0.0)
+        one_sided = jnp.where(below, lower + offset, jnp.where(above, upper - offset, free))
+        return jnp.where(below & above, lower + fraction * (upper - lower), one_sided)
+
+
+class Orthant(Box):
+    """The set x >= 0, of the given size or shape (a scalar by default)."""
+
+    def __init__(self, shape: int | Sequence[int] = ()) -> None:
+        super().__init__(0.0, np.inf, shape)
+
+
+class Reals(Box):
+    """All of space, of the given size or shape (a scalar by default)."""
+
+    def __init__(self, shape: int | Sequence[int] = ()) -> None:
+        super().__init__(-np.inf, np.inf, shape)
+
+
+def _common_shape(lower: Any, upper: Any, shape: int | Sequence[int] | None) -> tuple[int, ...]:
+    wanted = () if shape is None else as_shape(shape, "shape")
+    try:
+        common = np.broadcast_shapes(lower.shape, upper.shape, wanted)
+    except ValueError:
+        common = None
+    if common is None or 0 in common or (shape is not None and common != wanted):
+        given = "" if shape is None else f", but `shape` is {wanted}"
+        raise InputError(
+            f"`lower` has shape {lower.shape} and `upper` {upper.shape}{given}. "
+            "Give each bound as one number, or as one per coordinate."
+        )
+    return common
+
+
+def _check_nonempty(lower: np.ndarray, upper: np.ndarray) -> None:
+    empty = (lower > upper) | (lower == np.inf) | (upper == -np.inf)
+    if empty.any():
+        i = int(empty.argmax())
+        raise InputError(
+            f"The box is empty: at coordinate {i}, `lower` is {lower[i]} and `upper` is "
+            f"{upper[i]}. Give bounds with a number between them."
+        )
