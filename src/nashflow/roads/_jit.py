@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @cache
 def _kernel_sources() -> str:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(s for s in sources if b"roads._jit import" in s)).hexdigest()
+    return hashlib.sha256(b"".join(s for s in sources if b"numba" in s or b"_jit import" in s)).hexdigest()
 
 
 class _PackageCache(FunctionCache):

@@ -1,6 +1,7 @@
 """A road network and its demand, as arrays over dense node and link indices."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -84,6 +85,7 @@ class Network:
         link_columns: The input's other link columns.
         metadata: The input's own header entries.
         notes: Each assumption made and oddity met on reading that bears on the result.
+        sources: The files that were read.
     """
 
     name: str
@@ -104,6 +106,7 @@ class Network:
     link_columns: dict[str, NDArray[Any]] = field(default_factory=dict)
     metadata: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    sources: tuple[Path, ...] = ()
 
     @property
     def n_nodes(self) -> int:

@@ -1,0 +1,35 @@
+"""Cost formulas as C functions, so that one compiled solver serves every family."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+_TIME_AND_SLOPE = types.UniTuple(types.float64, 2)
+_SIGNATURE = _TIME_AND_SLOPE(types.float64, types.CPointer(types.float64))
+
+
+@cache
+def compiled(formula: Callable[..., Any]) -> Any:
+    """The formula for one link. Only our own are cached on disk: a user's may read anything."""
+    ours = formula.__module__.startswith("nashflow.") and inspect.isfunction(formula)
+    cached = ours and formula.__closure__ is None
+    return numba.cfunc(_SIGNATURE, cache=cached, error_model="numpy")(formula)
+
+
+@intrinsic
+def evaluate(_: Any, address: Any, flow: Any, parameters: Any) -> Any:
+    """Time and slope from the compiled formula at `address`, given one link's parameters."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = context.make_array(signature.args[2])(context, builder, args[2]).data
+        returns = context.get_value_type(_TIME_AND_SLOPE)
+        function = ir.FunctionType(returns, [ir.DoubleType(), pointer.type])
+        return builder.call(builder.inttoptr(args[0], function.as_pointer()), [args[1], pointer])
+
+    return _TIME_AND_SLOPE(address, types.float64, parameters), emit

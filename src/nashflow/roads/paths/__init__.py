@@ -1,0 +1,1 @@
+"""Shortest paths from many origins at once, by a customisable contraction hierarchy."""

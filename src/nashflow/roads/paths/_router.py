@@ -1,0 +1,138 @@
+"""Distances from every origin of a network, a block of origins at a time, on all cores."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from nashflow._errors import InputError
+from nashflow.roads._arrays import Floats, Indices, Mask
+from nashflow.roads._jit import kernel
+from nashflow.roads._network import Network, Trips
+from nashflow.roads.paths._elimination import eliminate
+from nashflow.roads.paths._graph import expand, graph_of
+from nashflow.roads.paths._hierarchy import Metric, customise, hierarchy_of, sweep
+from nashflow.roads.paths._lanes import LANES
+from nashflow.roads.paths._tree import Tree, empty_tree
+
+Result = TypeVar("Result")
+
+_WORTH_THREADS = 2000  # arcs; below it, handing a block to a thread costs more than the block
+
+
+class Block(NamedTuple):
+    """Up to `LANES` origins, from origin number `start` on.
+
+    The origin in `lane` owns pairs `first_pair[lane]` to `first_pair[lane + 1]` of the whole trip
+    table, whose destinations are the vertices in `sink`.
+    """
+
+    start: int
+    source: Indices
+    first_pair: Indices
+    sink: Indices
+    volume: Floats
+
+
+class Workspace(NamedTuple):
+    """One thread's arrays. `distance[v, lane]` holds the distances of its current block."""
+
+    distance: Floats
+    reached: Mask
+    tree: Tree
+
+
+class Router:
+    """Shortest paths on one network, under costs that change.
+
+    Attributes:
+        graph: The edges: the network's links in order, then any turns.
+        penalty: The time that each edge adds as a turn.
+        source: The vertex at which each node's trips start.
+        sink: The vertex at which each node's trips end.
+    """
+
+    def __init__(self, network: Network, threads: int | None = None) -> None:
+        edges = expand(network)
+        rank, lower, upper = eliminate(edges.n_vertices, edges.tail, edges.head)
+        self.graph = graph_of(edges.n_vertices, rank[edges.tail], rank[edges.head])
+        self.hierarchy = hierarchy_of(self.graph, lower, upper)
+        self.n_vertices, self.penalty = edges.n_vertices, edges.penalty
+        self.source = rank[edges.source].astype(np.uint32)
+        self.sink = rank[edges.sink].astype(np.uint32)
+        self.threads = thread_count(threads)
+        self._workspaces: dict[int, Workspace] = {}
+
+    def edge_cost(self, link_cost: Floats) -> Floats:
+        """Link costs, followed by the turn penalties."""
+        return np.concatenate((link_cost, self.penalty[link_cost.size :]))
+
+    def metric(self, edge_cost: Floats) -> Metric:
+        return customise(self.hierarchy, edge_cost)
+
+    def blocks(self, trips: Trips) -> list[Block]:
+        changes = np.flatnonzero(trips.origin[1:] != trips.origin[:-1]) + 1
+        first = np.concatenate(([0], changes, [len(trips)])) if len(trips) else np.zeros(1, int)
+        source, sink = self.source[trips.origin[first[:-1]]], self.sink[trips.destination]
+        return [
+            Block(i, source[i : i + LANES], first[i : i + LANES + 1], sink, trips.volume)
+            for i in range(0, source.size, LANES)
+        ]
+
+    def search(
+        self, metric: Metric, blocks: Iterable[Block], use: Callable[[Block, Workspace], Result]
+    ) -> Iterator[Result]:
+        """Call `use` on each block's distances, on any thread, and yield its results in order."""
+
+        def run(block: Block) -> Result:
+            space = self._workspace()
+            sweep(self.hierarchy, metric.weight, block.source, space.distance, space.reached)
+            return use(block, space)
+
+        if self.threads == 1 or self.hierarchy.upper.size < _WORTH_THREADS:
+            return map(run, blocks)
+        return _pool(self.threads, os.getpid()).map(run, blocks)
+
+    def pair_costs(self, edge_cost: Floats, trips: Trips) -> Floats:
+        """The cheapest route's cost for each pair; infinite where there is none."""
+        costs = np.empty(len(trips))
+
+        def read(block: Block, space: Workspace) -> None:
+            _read_pairs(block, space.distance, costs)
+
+        list(self.search(self.metric(edge_cost), self.blocks(trips), read))
+        return costs
+
+    def _workspace(self) -> Workspace:
+        thread, n = threading.get_ident(), self.n_vertices
+        if thread not in self._workspaces:
+            cells = np.empty(n * LANES + 8)
+            skip = -cells.ctypes.data % 64 // 8  # so that rows start on cache lines
+            distance = cells[skip : skip + n * LANES].reshape(n, LANES)
+            self._workspaces[thread] = Workspace(distance, np.zeros(n, bool), empty_tree(n))
+        return self._workspaces[thread]
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else every core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
+        raise InputError(f"`threads` is {threads!r}. Give a whole number from 1, or leave it out.")
+    return int(threads or cores or 1)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One pool per process, since a forked child inherits no threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="nashflow")
+
+
+@kernel
+def _read_pairs(block: Block, distance: Floats, costs: Floats) -> None:
+    for lane in range(block.source.size):
+        for pair in range(block.first_pair[lane], block.first_pair[lane + 1]):
+            costs[pair] = distance[block.sink[pair], lane]
