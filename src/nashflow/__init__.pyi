@@ -14,3 +14,5 @@ from .core import Product as Product
 from .core import Reals as Reals
 from .core import Simplex as Simplex
 from .core import Simplices as Simplices
+from .core import path_integral as path_integral
+from .core import path_integral_estimate as path_integral_estimate

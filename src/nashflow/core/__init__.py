@@ -1,6 +1,7 @@
 """Games, feasible sets and path integrals."""
 
 from ._game import Game
+from ._path_integral import path_integral, path_integral_estimate
 from ._players import Players
 from ._remap import Remap
 from .sets import (
@@ -30,4 +31,6 @@ __all__ = [
     "Remap",
     "Simplex",
     "Simplices",
+    "path_integral",
+    "path_integral_estimate",
 ]

@@ -1,0 +1,16 @@
+from ._channel import resource_allocation as resource_allocation
+from ._channel import tail_drop as tail_drop
+from ._counterexamples import nonconvex_loss as nonconvex_loss
+from ._counterexamples import venn_game as venn_game
+from ._cournot import cournot as cournot
+from ._gan import affine_gan as affine_gan
+from ._gtd import GTD as GTD
+from ._gtd import Transitions as Transitions
+from ._gtd import baird as baird
+from ._gtd import gtd as gtd
+from ._gtd import gtd2 as gtd2
+from ._gtd import td as td
+from ._mln import mln as mln
+from ._mln import random_mln as random_mln
+from ._normal_form import normal_form as normal_form
+from ._normal_form import zero_sum as zero_sum

@@ -1,0 +1,123 @@
+"""The integral of a game's map along a straight line."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.flatten_util import ravel_pytree
+
+from nashflow._errors import InputError, NotConverged
+
+from ._arrays import is_traced
+from ._degree import degree
+from ._game import Game
+from ._quadrature import Integral, along
+
+TOLERANCE = 1e-11
+_WORST_ERROR = 1e-6
+
+
+def path_integral(game: Game, a: Any, b: Any, *, by_player: bool = False) -> Array:
+    """The integral of <F(x), dx> along the straight line from `a` to `b`.
+
+    It says how much worse `b` is than `a`, counting for each player only its own move. The result
+    is exact for an affine map; otherwise it comes from adaptive quadrature, which finds kinks and
+    jumps by itself. It works under `jit`, `vmap` and, where F is continuous, `grad`.
+
+    Args:
+        by_player: Return each player's term of the sum.
+
+    Raises:
+        NotConverged: F is undefined on the line, or the error may exceed 1e-6 of the integral of
+            the terms' sizes.
+    """
+    return trusted(path_integral_estimate(game, a, b, by_player=by_player))
+
+
+def path_integral_estimate(
+    game: Game, a: Any, b: Any, *, by_player: bool = False, tol: float = TOLERANCE
+) -> Integral:
+    """`path_integral` as `value`, with an estimate of its absolute `error`, however large.
+
+    Args:
+        tol: The error to aim for, relative to `magnitude`, the integral of the terms' sizes.
+    """
+    if not is_traced(tol) and not 0 < tol < 1:
+        raise InputError(f"`tol` is {tol}. Give a relative error between 0 and 1.")
+    a, b = game.point(a, "a", feasible=False), game.point(b, "b", feasible=False)
+    return _compiled(game, a, b, by_player, tol)
+
+
+def integral(
+    game: Game, a: Array, b: Array, by_player: bool = False, tol: float | Array = TOLERANCE
+) -> Integral:
+    """`path_integral_estimate` without its checks, for use inside compiled code."""
+    if is_affine(game):
+        terms = _terms(game, (a + b) / 2, b - a)
+        found = Integral(_sum(game, terms, by_player), jnp.zeros(()), jnp.abs(terms).sum())
+    else:
+        found = _adaptive((game, a, b), jnp.asarray(tol), by_player=by_player)
+    return found if by_player else found._replace(value=found.value[0])
+
+
+_compiled = jax.jit(integral, static_argnums=3)
+
+
+def trusted(found: Integral) -> Array:
+    """The value of one integral or of many, unless quadrature failed. A traced failure is NaN."""
+    good = jnp.isfinite(found.magnitude) & (found.error <= _WORST_ERROR * found.magnitude + 1e-14)
+    if is_traced(good):
+        return jnp.where(good.all(), found.value, jnp.nan)
+    if not good.all():
+        raise NotConverged(
+            f"A path integral failed, with an error of {found.error.ravel()[good.argmin()]:.3g}. "
+            "The map is undefined, unbounded or too rough between its two points. "
+            "Choose points between which it is finite.",
+            found,
+        )
+    return found.value
+
+
+def is_affine(game: Game) -> bool:
+    """Whether F is declared affine, or its traced program shows that it is."""
+    declared = jax.eval_shape(lambda: game.affine_form) is not None
+    return declared or degree(game, jnp.zeros(game.size)) <= 1
+
+
+def _terms(game: Game, x: Array, move: Array) -> Array:
+    """Each coordinate's part of <F(x), move>. F may be infinite in one that does not move."""
+    field = game(x)
+    return jnp.where((move == 0) & jnp.isinf(field), 0, field) * move
+
+
+def _sum(game: Game, terms: Array, by_player: bool) -> Array:
+    if by_player:
+        return jax.ops.segment_sum(terms, game.owner, game.n_players, indices_are_sorted=True)
+    return terms.sum(keepdims=True)
+
+
+@eqx.filter_custom_jvp
+def _adaptive(path: tuple[Game, Array, Array], tol: Array, *, by_player: bool) -> Integral:
+    game, a, b = path
+    found = along(lambda x, t: _terms(game, x, b - a), a, b, tol)
+    return found._replace(value=_sum(game, found.value, by_player))
+
+
+@_adaptive.def_jvp
+def _adaptive_jvp(primals: Any, tangents: Any, *, by_player: bool) -> tuple[Integral, Integral]:
+    """Integrate the integrand's gradient, since a loop of unknown length cannot be reversed."""
+    path, tol = primals
+    varies = jax.tree.map(lambda t: t is not None, tangents[0], is_leaf=lambda t: t is None)
+    varying, fixed = eqx.partition(path, varies, is_leaf=lambda leaf: leaf is None)
+    flat, unflatten = ravel_pytree(varying)
+
+    def integrand(flat: Array, t: Array) -> Array:
+        game, a, b = eqx.combine(unflatten(flat), fixed)
+        return _sum(game, _terms(game, a + t * (b - a), b - a), by_player)
+
+    found = _adaptive(path, tol, by_player=by_player)
+    slopes = along(lambda x, t: jax.jacrev(integrand)(flat, t).ravel(), *path[1:], tol).value
+    change = slopes.reshape(found.value.size, flat.size) @ ravel_pytree(tangents[0])[0]
+    return found, Integral(change, jnp.zeros(()), jnp.zeros(()))

@@ -1,0 +1,102 @@
+"""Adaptive quadrature along a segment, as one loop that JAX can compile.
+
+Each half of the segment is walked from its end to the middle, so that both ends are resolved
+equally finely. A step fits a Chebyshev series through closed Clenshaw-Curtis nodes, and is halved
+until the series' tail is small. Closed nodes leave no gap in which a jump could hide.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+Integrand = Callable[[Array, Array], Array]
+
+_ORDER = 16
+_MAX_STEPS = 200_000
+_SHORTEST_STEP = 1e-30
+_SHARE_PER_STEP = 1 / 64
+
+
+def _rule() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Nodes on [0, 1], their weights, and the rows that give the last four coefficients."""
+    chebyshev = np.polynomial.chebyshev
+    nodes = -np.cos(np.linspace(0, np.pi, _ORDER + 1))
+    coefficients = np.linalg.inv(chebyshev.chebvander(nodes, _ORDER))
+    weights = chebyshev.chebval(1, chebyshev.chebint(coefficients, lbnd=-1)) / 2
+    return (nodes + 1) / 2, weights, coefficients[-4:]
+
+
+_NODES, _WEIGHTS, _TAIL = _rule()
+
+
+class Integral(NamedTuple):
+    """An integral, an estimate of its absolute error, and the integral of the integrand's size."""
+
+    value: Array
+    error: Array
+    magnitude: Array
+
+
+class _Walk(NamedTuple):
+    position: Array
+    step: Array
+    count: Array
+    total: Integral
+
+
+def along(integrand: Integrand, a: Array, b: Array, tol: float | Array) -> Integral:
+    """The integral over t in [0, 1] of the vector `integrand(a + t (b - a), t)`.
+
+    `tol` is relative to the magnitude. The integrand may be infinite or undefined at either end.
+    """
+    # Points on a segment that is short beside its distance from 0 carry rounding noise.
+    length = jnp.max(jnp.abs(b - a))
+    distance = jnp.max(jnp.where(a == b, 0, jnp.abs(a)))
+    noise = 8 * jnp.finfo(a.dtype).eps * distance / jnp.where(length > 0, length, 1)
+    allowed = tol * _SHARE_PER_STEP + noise
+
+    def half(side: Array) -> Integral:
+        end, sign = jnp.where(side == 0, a, b), 1 - 2 * side
+        return _to_middle(lambda s: integrand(end + sign * s * (b - a), side + sign * s), allowed)
+
+    return Integral(*(part.sum(0) for part in jax.lax.map(half, jnp.arange(2.0))))
+
+
+def _to_middle(function: Callable[[Array], Array], allowed: Array) -> Integral:
+    zero = jnp.zeros(())
+
+    def attempt(state: tuple[_Walk, Array]) -> tuple[_Walk, Array]:
+        walk, typical = state
+        step = jnp.minimum(walk.step, 0.5 - walk.position)
+        piece, last = _piece(function, walk.position, step)
+        typical = jnp.where(walk.count == 0, last, typical)
+        limit = allowed * (typical + walk.total.magnitude + piece.magnitude)
+        finest = step < jnp.maximum(4 * jnp.finfo(step.dtype).eps * walk.position, _SHORTEST_STEP)
+        accept = ~(piece.error > limit) | finest
+        total = jax.tree.map(lambda t, p: t + jnp.where(accept, p, 0), walk.total, piece)
+        step_after = step * jnp.where(accept, jnp.where(piece.error < 1e-3 * limit, 2, 1), 0.5)
+        return _Walk(walk.position + accept * step, step_after, walk.count + 1, total), typical
+
+    def unfinished(state: tuple[_Walk, Array]) -> Array:
+        walk = state[0]
+        return (walk.position < 0.5) & (walk.count < _MAX_STEPS) & jnp.isfinite(walk.total.error)
+
+    nothing = Integral(jnp.zeros(jax.eval_shape(function, zero).shape), zero, zero)
+    start = _Walk(zero, zero + 0.5, jnp.zeros((), int), nothing)
+    walk, _ = jax.lax.while_loop(unfinished, attempt, (start, zero))
+    return walk.total._replace(error=jnp.where(walk.position < 0.5, jnp.inf, walk.total.error))
+
+
+def _piece(function: Callable[[Array], Array], start: Array, step: Array) -> tuple[Integral, Array]:
+    """One step's integral, and the integrand's size at the step's far end."""
+    positions = start + step * _NODES
+    values = jax.vmap(function)(positions)
+    at_the_end = positions[:, None] < jnp.finfo(positions.dtype).eps
+    values = jnp.where(at_the_end & ~jnp.isfinite(values), 0, values)
+    sizes = jnp.abs(values).sum(1)
+    error = jnp.abs(_TAIL @ values).sum()
+    return Integral(step * (_WEIGHTS @ values), step * error, step * (_WEIGHTS @ sizes)), sizes[-1]

@@ -1,0 +1,43 @@
+"""Checks of the catalogue's parameters. Traced parameters pass unchecked."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from nashflow._errors import InputError
+from nashflow.core._arrays import is_traced, numbers
+
+_KINDS = {0: "one number", 1: "a list of numbers", 2: "a matrix"}
+
+
+def parameter(
+    value: Any,
+    name: str,
+    shape: int | tuple[int, ...] = (),
+    *,
+    above: float = -np.inf,
+    least: float = -np.inf,
+    finite: bool = True,
+) -> Array:
+    """`value` as an array of `shape`, which one number fills; or with `shape` axes, if an int."""
+    array = numbers(value, name, finite=finite)
+    if isinstance(shape, int):
+        if array.ndim != shape or array.size == 0:
+            raise InputError(f"`{name}` has shape {array.shape}. Give {_KINDS[shape]}.")
+        shape = array.shape
+    if array.shape not in ((), shape):
+        wanted = f"one number, or an array of shape {shape}" if shape else "one number"
+        raise InputError(f"`{name}` has shape {array.shape}. Give {wanted}.")
+    if not is_traced(array) and (array.min() <= above or array.min() < least):
+        bound = f"above {above:g}" if above > least else f"of at least {least:g}"
+        raise InputError(f"`{name}` holds {array.min():g}. Give a number {bound}.")
+    return jnp.asarray(array + np.zeros(shape))
+
+
+def count(value: Any, name: str, least: int = 1) -> int:
+    """`value`, if it is a whole number of at least `least`."""
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"`{name}` is {value!r}. Give a whole number of at least {least}.")
+    return int(value)
