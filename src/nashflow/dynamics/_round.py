@@ -1,0 +1,83 @@
+"""One round of one run."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from nashflow.core import AbstractSet, Game
+from nashflow.dynamics._noise import gaussian
+from nashflow.dynamics._online import Online
+from nashflow.dynamics._record import Played, Recorder
+from nashflow.dynamics.feedback import AbstractFeedback, Full
+from nashflow.learners import AbstractLearner
+from nashflow.learners._blocks import masked
+
+
+class Carry(NamedTuple):
+    """All that one run remembers: the learner's state, the sum of its plays, and other sums."""
+
+    state: Any
+    total: Array
+    sums: dict[str, Any]
+
+
+class Setup(eqx.Module):
+    """All that stays fixed between refinements.
+
+    Attributes:
+        game: The game, or the one that stands for the set and the players of `online`.
+        learner: A prepared learner.
+        noise: The deviation of the Gaussian noise, or None.
+    """
+
+    game: Game
+    learner: AbstractLearner
+    online: Online | None = None
+    feedback: AbstractFeedback = Full()
+    noise: Array | None = None
+    recorder: Recorder = Recorder()
+
+    @property
+    def space(self) -> AbstractSet:
+        return self.game.space
+
+    @property
+    def exact(self) -> bool:
+        """Whether the learner sees F(x) itself."""
+        return self.noise is None and isinstance(self.feedback, Full)
+
+    def begin(self, start: Array | None) -> Carry:
+        """The carry before round 1."""
+        x = self.space.default_point() if start is None else self.space.project(start)
+        return Carry(self.learner.init(self.space, x), jnp.zeros_like(x), self.recorder.init(x))
+
+    def strategy(self, carry: Carry) -> Array:
+        """What is played next."""
+        return self.learner.strategy(self.space, carry.state)
+
+    def draw(self, key: Array, t: Array) -> tuple[Any, Array | None]:
+        """Round `t`'s random numbers, which depend on nothing but `key` and `t`."""
+        noise = None if self.noise is None else gaussian(key, t, self.game.noise_size)
+        return self.feedback.draw(self.game, jax.random.fold_in(key, t)), noise
+
+    def learn(self, carry: Carry, loss: Array, t: Array) -> Carry:
+        """The carry after the learner has been told the `loss` of round `t`."""
+        loss = masked(self.space, loss)
+        # A loss that is not finite spoils the total for good, so one check after many rounds does.
+        total = carry.total + self.strategy(carry) + 0.0 * loss
+        return Carry(self.learner.update(self.space, carry.state, loss, t), total, carry.sums)
+
+    def play(self, carry: Carry, t: Array, draws: tuple[Any, Array | None]) -> tuple[Carry, Played]:
+        """Play round `t`."""
+        x, (own, unit) = self.strategy(carry), draws
+        game = self.game if self.online is None else self.online.game_at(t, x)
+        noise = None if self.noise is None or unit is None else self.noise * unit
+        seen = masked(self.space, self.feedback.observe(game, x, t, own, noise))
+        carry = self.learn(carry, seen, t)
+        size = jnp.asarray(self.learner.step_size(self.space, carry.state), float)
+        played = Played(t, game, self.online, x, seen, self.exact, size, carry.total, carry.sums)
+        sums = self.recorder.add(played)
+        return carry._replace(sums=sums), played._replace(sums=sums)

@@ -1,0 +1,54 @@
+"""Any Optax optimiser as a learner."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from nashflow._errors import InputError
+from nashflow.core import AbstractSet, Remap
+from nashflow.learners._base import AbstractLearner
+
+
+class OptaxState(NamedTuple):
+    x: Array
+    optimiser: Any
+
+
+class Optax(AbstractLearner):
+    """x <- project(x + the optimiser's update), with the loss as its gradient, on any set.
+
+    It guarantees what the optimiser does, which for most is nothing in a game. A new optimiser
+    compiles anew, since Optax keeps its numbers inside functions.
+
+    Attributes:
+        optimiser: An `optax.GradientTransformation`, such as `optax.optimistic_adam_v2(0.01)`.
+    """
+
+    optimiser: Any = eqx.field(static=True)
+
+    def __check_init__(self) -> None:
+        if not (hasattr(self.optimiser, "init") and hasattr(self.optimiser, "update")):
+            raise InputError(
+                f"`optimiser` is {self.optimiser!r}, but must be one such as optax.adam(0.01)."
+            )
+
+    def init(self, space: AbstractSet, x: Array) -> OptaxState:
+        return OptaxState(x, self.optimiser.init(x))
+
+    def update(self, space: AbstractSet, state: OptaxState, loss: Array, t: Array) -> OptaxState:
+        # A loss common to a whole simplex would otherwise swamp per-coordinate scaling.
+        move, optimiser = self.optimiser.update(space.tangent(loss), state.optimiser, state.x)
+        return OptaxState(space.project(state.x + move), optimiser)
+
+    def remap(self, space: AbstractSet, state: OptaxState, remap: Remap) -> OptaxState:
+        def follow(old: Array, fresh: Array) -> Array:
+            return remap.coordinates(old, fresh) if jnp.shape(old) == state.x.shape else old
+
+        x = jnp.asarray(remap.strategy)
+        return OptaxState(x, jax.tree.map(follow, state.optimiser, self.optimiser.init(x)))
+
+    def step_size(self, space: AbstractSet, state: OptaxState) -> float:
+        return 1.0
