@@ -15,6 +15,7 @@ from nashflow.roads._arrays import Floats
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 500, 10, 240
 _MOST_POINTS = 1000
 _MOST_TICKS = 7
+_LARGEST = 1e300
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ def _points(series: Series, chart: Chart) -> Floats:
     logarithmic = [chart.log_x, *[chart.log_y] * 3]
     with np.errstate(divide="ignore", invalid="ignore"):
         points[logarithmic] = np.log10(points[logarithmic])
-    points = points[:, np.isfinite(points[:2]).all(axis=0)]
-    points[2:] = np.where(np.isfinite(points[2:]), points[2:], points[1])
+    points = points[:, (np.abs(points[:2]) < _LARGEST).all(axis=0)]
+    points[2:] = np.where(np.abs(points[2:]) < _LARGEST, points[2:], points[1])
     if points.shape[1] <= _MOST_POINTS:
         return points
     even = np.linspace(points[0, 0], points[0, -1], _MOST_POINTS)
@@ -96,10 +97,10 @@ class _Axis:
     @classmethod
     def around(cls, values: Floats, log: bool, start: float, end: float) -> "_Axis":
         low, high = float(values.min()), float(values.max())
-        span = max(high - low, 1e-4 * abs(high)) if high > low else max(abs(high), 1)
+        span = max(high - low, 1e-4 * abs(high), 1 / _LARGEST) if high > low else abs(high) + 1
         whole = log or bool((values == np.round(values)).all())
         step = _round_step(max(span / (_MOST_TICKS - 1), float(whole)))
-        first = math.floor(low / step)
+        first = float(math.floor(low / step))
         return cls(
             step * np.arange(first, max(math.ceil(high / step), first + 1) + 1), log, start, end
         )
