@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 
 from nashflow._errors import InputError
 from nashflow.dynamics import _store
@@ -41,8 +40,8 @@ class Checkpoint:
         if driver.done == self._saved or driver.broken is not None:
             return
         sections = {
-            "run": {"done": driver.done, "x": driver.x},
-            "carry": _store.leaves(driver.carry),
+            "run": {"done": driver.done},
+            "state": _store.leaves(driver.reached),
             "game": {} if game.refine_every is None else _store.snapshot(game),
             "history": driver.history.table(),
             "measures": driver.measures.table(),
@@ -53,12 +52,9 @@ class Checkpoint:
     def _resume(self, saved: _store.Sections) -> None:
         driver = self._driver
         if "game" in saved:
-            game = _store.restore(driver.setup.game, saved["game"])
-            driver.setup = dataclasses.replace(
-                driver.setup, game=game, learner=driver.prepare(game)
-            )
-        driver.done, driver.x = int(saved["run"]["done"]), jnp.asarray(saved["run"]["x"])
-        driver.carry = _store.like(driver.carry, saved["carry"])
+            driver.move_to(_store.restore(driver.setup.game, saved["game"]))
+        driver.done = int(saved["run"]["done"])
+        driver.reached = _store.like(driver.reached, saved["state"])
         driver.history.add(saved.get("history", {}))
         driver.measures.add(saved.get("measures", {}))
 
@@ -68,7 +64,7 @@ def _identity(driver: Driver) -> str:
     data = (
         _store.snapshot(game),
         dataclasses.replace(setup, game=None),  # type: ignore[arg-type]
-        driver.carry,
+        driver.reached,
         jax.random.key_data(driver.key),
         (driver.steps, driver.due, game.refine_every),
         over_runs(_probe, setup, driver.runs),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import equinox as eqx
@@ -16,11 +16,11 @@ from nashflow.core import Game
 from nashflow.dynamics import _loop, _refine
 from nashflow.dynamics._history import History
 from nashflow.dynamics._loop import Chunk
-from nashflow.dynamics._round import Carry, Setup
+from nashflow.dynamics._round import Setup
 from nashflow.learners import AbstractLearner
 
 _CHUNK_SECONDS = 0.2
-_GROWTH = 64
+_GROWTH = 512
 _BUFFER_NUMBERS = 2**20
 _BUFFER_ROWS = 2048
 
@@ -46,8 +46,7 @@ class Driver:
     runs: int | None
     steps: int
     due: np.ndarray
-    carry: Carry
-    x: Array
+    reached: Chunk
     done: int = 0
     broken: np.ndarray | None = None
     latest: dict[str, Any] = field(default_factory=dict)
@@ -74,7 +73,7 @@ class Driver:
 
     def measure(self) -> tuple[Game, Any]:
         """Have a refining game measure the present strategy, and return what it proposes."""
-        game, remap = self.setup.game.refine(self.x)
+        game, remap = self.setup.game.refine(self.reached.x)
         self.latest = dict(remap.measures)
         self.measures.add_row(self.done, self.latest)
         return game, remap
@@ -83,9 +82,12 @@ class Driver:
         game, remap = self.measure()
         if game is not self.setup.game:
             self.history.follow(remap)
-            self.setup, self.carry, self.x = _refine.refined(
-                self.setup, self.carry, game, remap, self.prepare, self.done, self.runs
-            )
+            self.move_to(game)
+            self.reached = _refine.follow(self.setup, self.reached, remap, self.done, self.runs)
+
+    def move_to(self, game: Game) -> None:
+        """Go on with a refinement of the game."""
+        self.setup = replace(self.setup, game=game, learner=self.prepare(game))
 
     def _play_chunk(self, pace: int) -> int:
         """Play up to `pace` rounds, and return how many should fit in the next chunk's time."""
@@ -121,7 +123,7 @@ class Driver:
 
     def _upcoming(self) -> np.ndarray:
         """The next rounds to record, padded with zeros to a length that `steps` does not change."""
-        rows = _BUFFER_NUMBERS // (self.x.size or 1) if len(self.due) else 1
+        rows = _BUFFER_NUMBERS // self.reached.x.size if len(self.due) else 1
         slots = np.zeros(max(1, min(rows, _BUFFER_ROWS)), int)
         rounds = self.due[np.searchsorted(self.due, self.done, "right") :][: len(slots)]
         slots[: len(rounds)] = rounds
@@ -133,11 +135,11 @@ class Driver:
     def arguments(self, count: int) -> tuple[Any, ...]:
         """What the compiled loop takes to play the next `count` rounds."""
         done, length = np.asarray(self.done), np.asarray(count)
-        return self.setup, self.carry, self.key, done, length, self._upcoming(), self.runs
+        return self.setup, self.reached.carry, self.key, done, length, self._upcoming(), self.runs
 
     def _accept(self, chunk: Chunk, count: int) -> None:
         upcoming = self._upcoming()
-        self.carry, self.x, self.done = chunk.carry, chunk.x, self.done + count
+        self.reached, self.done = chunk._replace(rows={}), self.done + count
         self.history.add_first(upcoming[(upcoming > 0) & (upcoming <= self.done)], chunk.rows)
 
 

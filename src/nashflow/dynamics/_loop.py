@@ -12,25 +12,24 @@ from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._round import Carry, Setup
 
 _DRAWS = 2**15
-_LONGEST_BLOCK = 256
+_LONGEST_BLOCK = 512
+
+Rows = dict[str, Array]
 
 
 class Chunk(NamedTuple):
-    """Where some rounds ended. `rows[name][i]` is the record of round `due[i]`, if it was played."""
+    """Where some rounds ended. Row i of `rows` records round `due[i]`, if that was played."""
 
     carry: Carry
     x: Array
-    rows: dict[str, Array]
+    average: Array
+    rows: Rows
     finite: Array
 
 
 def begin(setup: Setup, start: Array | None, runs: int | None) -> Chunk:
     """The chunk of no rounds."""
-
-    def one(setup: Setup) -> Chunk:
-        return _ended(setup, setup.begin(start), {})
-
-    return over_runs(one, setup, runs)
+    return over_runs(lambda setup: _ended(setup, setup.begin(start), {}, 0), setup, runs)
 
 
 def advance(
@@ -41,67 +40,70 @@ def advance(
     A traced `count` lets one compilation serve every length. With an int the loop is a
     `lax.scan`, which `grad` can reverse. The results are the same.
     """
-    block = _block_length(setup, key, runs)
-    if isinstance(count, int):
-        block = math.gcd(block, count)
-    one = partial(_advance, done=done, count=count, due=due, block=block)
-    return over_runs(one, setup, runs, carry, key)
-
-
-def _advance(
-    setup: Setup, carry: Carry, key: Array, *, done: Any, count: Any, due: Array, block: int
-) -> Chunk:
     first = jnp.asarray(done, int) + 1
-    blank = _blank_row(setup, carry, key, first)
 
-    def play_round(t: Array, draws: Any, state: Any) -> Any:
-        carry, rows, slot = state
-        carry, played = setup.play(carry, t, draws)
-        if not blank:
-            return carry, rows, slot
-        wanted = due.at[slot].get(mode="fill", fill_value=0) == t
-        row = lax.cond(wanted, lambda: setup.recorder.row(played), lambda: blank)
-        rows = {
-            name: lax.dynamic_update_index_in_dim(rows[name], row[name], slot, 0) for name in row
-        }
-        return carry, rows, slot + wanted
+    def draw(rounds: Array) -> Any:
+        """Random numbers with an axis for `rounds`, then one for runs."""
+        return jax.vmap(lambda t: over_runs(partial(Setup.draw, t=t), setup, runs, key))(rounds)
 
-    def play_block(b: Array, state: Any) -> Any:
-        start = first + b * block
-        draws = jax.vmap(partial(setup.draw, key))(start + jnp.arange(block))
-        length = block if isinstance(count, int) else jnp.minimum(block, count - b * block)
+    def play(start: Array, length: Any, state: Any) -> Any:
+        draws = draw(start + jnp.arange(block or 1))
 
         def body(i: Array, state: Any) -> Any:
-            return play_round(start + i, jax.tree.map(lambda a: a[i], draws), state)
+            carry, rows, slot = state
+            wanted = due.at[slot].get(mode="fill", fill_value=0) == start + i
+            one = partial(_round, t=start + i, slot=slot, wanted=wanted)
+            own = jax.tree.map(lambda a: lax.dynamic_index_in_dim(a, i, keepdims=False), draws)
+            return *over_runs(one, setup, runs, carry, rows, own), slot + wanted
 
         return lax.fori_loop(0, length, body, state)
 
-    # Rounds that are not due write to the next free slot, so there is one slot to spare.
-    rows = {name: jnp.zeros((len(due) + 1, *a.shape), a.dtype) for name, a in blank.items()}
+    def play_block(b: Array, state: Any) -> Any:
+        length = block if isinstance(count, int) else jnp.minimum(block, count - b * block)
+        return play(first + b * block, length, state)
+
+    block = _block_length(jax.eval_shape(draw, first[None]), count)
+    rows = over_runs(partial(_buffers, t=first, slots=len(due)), setup, runs, carry, key)
     state = carry, rows, jnp.zeros((), int)
-    if block == 1:
-        state = lax.fori_loop(
-            0, count, lambda i, s: play_round(first + i, setup.draw(key, first + i), s), state
-        )
-    else:
+    if block:
         state = lax.fori_loop(0, -(-count // block), play_block, state)
-    return _ended(setup, *state[:2])
+    else:
+        state = play(first, count, state)
+    return over_runs(partial(_ended, done=done + count), setup, runs, *state[:2])
 
 
-def _ended(setup: Setup, carry: Carry, rows: dict[str, Array]) -> Chunk:
-    x = setup.strategy(carry)
-    return Chunk(carry, x, rows, jnp.all(jnp.isfinite(x) & jnp.isfinite(carry.total)))
+def _round(
+    setup: Setup, carry: Carry, rows: Rows, draws: Any, *, t: Array, slot: Array, wanted: Array
+) -> tuple[Carry, Rows]:
+    """Play round `t`. If it is not `wanted`, zeros go to the next free slot."""
+    carry, played = setup.play(carry, t, draws)
+    if not rows:
+        return carry, rows
+    blank = {name: jnp.zeros(a.shape[1:], a.dtype) for name, a in rows.items()}
+    row = lax.cond(wanted, lambda: setup.recorder.row(played), lambda: blank)
+    return carry, {k: lax.dynamic_update_index_in_dim(rows[k], row[k], slot, 0) for k in rows}
 
 
-def _blank_row(setup: Setup, carry: Carry, key: Array, t: Array) -> dict[str, Array]:
+def _ended(setup: Setup, carry: Carry, rows: Rows, done: Any) -> Chunk:
+    finite = jnp.all(jnp.isfinite(carry.total))
+    return Chunk(carry, setup.strategy(carry), setup.average(carry, done), rows, finite)
+
+
+def _buffers(setup: Setup, carry: Carry, key: Array, *, t: Array, slots: int) -> Rows:
+    """Room for `slots` records, and one to spare for the rounds after the last."""
     if setup.recorder.idle:
         return {}
-    shapes = jax.eval_shape(lambda: setup.recorder.row(setup.play(carry, t, setup.draw(key, t))[1]))
-    return {name: jnp.zeros(a.shape, a.dtype) for name, a in shapes.items()}
+    row = jax.eval_shape(lambda: setup.recorder.row(setup.play(carry, t, setup.draw(key, t))[1]))
+    return {name: jnp.zeros((slots + 1, *a.shape), a.dtype) for name, a in row.items()}
 
 
-def _block_length(setup: Setup, key: Array, runs: int | None) -> int:
-    """How many rounds' random numbers to draw at once: enough to vectorise, few enough to cache."""
-    shapes = jax.eval_shape(lambda: setup.draw(key if runs is None else key[0], jnp.ones((), int)))
-    size = sum(a.size for a in jax.tree.leaves(shapes)) * (runs or 1)
-    return max(1, min(_DRAWS // size, _LONGEST_BLOCK)) if size else 1
+def _block_length(draws: Any, count: Any) -> int:
+    """For how many rounds to draw at once: enough to vectorise, few enough to stay in the cache.
+
+    It is 0 if there is nothing to draw.
+    """
+    size = sum(a.size for a in jax.tree.leaves(draws))
+    if not size:
+        return 0
+    length = max(1, min(_DRAWS // size, _LONGEST_BLOCK))
+    return math.gcd(length, count) if isinstance(count, int) else length

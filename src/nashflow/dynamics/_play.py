@@ -86,8 +86,7 @@ def play(
     if _driver.is_tracing():
         return _pure(setup, learner, start, key, count, steps, due)
 
-    begun = _driver.begin(setup, start, count)
-    driver = Driver(setup, prepare, key, count, steps, due, begun.carry, begun.x)
+    driver = Driver(setup, prepare, key, count, steps, due, _driver.begin(setup, start, count))
     if checkpoint is None:
         status = driver.run(progress, lambda: None)
     else:
@@ -112,15 +111,14 @@ def _pure(
     axis = 0 if runs is None else 1
     rows = {name: jax.lax.slice_in_dim(a, 0, len(due), axis=axis) for name, a in chunk.rows.items()}
     history = rows and rows | {"step": due}
-    return _run(setup, learner, chunk.x, chunk.carry.total, steps, "finished", history, {}, runs)
+    return _run(setup, learner, chunk, steps, "finished", history, {}, runs)
 
 
 def _outcome(driver: Driver, learner: Any, status: str, strict: bool) -> Run:
     if status == "finished" and driver.setup.game.refine_every is not None:
         driver.measure()
-    state = driver.x, driver.carry.total, driver.done, status
     tables = driver.history.table(), driver.measures.table()
-    run = _run(driver.setup, learner, *state, *tables, driver.runs)
+    run = _run(driver.setup, learner, driver.reached, driver.done, status, *tables, driver.runs)
     if status == "interrupted":
         raise Interrupted(run)
     if driver.broken is not None and strict:
@@ -136,15 +134,14 @@ def _outcome(driver: Driver, learner: Any, status: str, strict: bool) -> Run:
 def _run(
     setup: Setup,
     learner: Any,
-    x: Array,
-    total: Array,
+    reached: _loop.Chunk,
     steps: int,
     status: str,
     history: dict[str, Any],
     measures: dict[str, Any],
     runs: int | None,
 ) -> Run:
-    average = total / steps if steps else x
+    x, average = reached.x, reached.average
     given = learner, setup.online, setup.feedback, setup.noise
     return Run(x, average, steps, status, setup.game, history, measures, runs, *given)
 

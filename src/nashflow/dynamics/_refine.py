@@ -6,18 +6,17 @@ that same game means that nothing changed. In a batch x has a row for each run, 
 `space.active`, each array of the `Remap`, and each of its measures.
 """
 
-import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from nashflow.core import Game, Remap, Simplices
+from nashflow.core import AbstractSet, Game, Remap, Simplices
 from nashflow.dynamics._batch import over_runs
+from nashflow.dynamics._loop import Chunk
 from nashflow.dynamics._round import Carry, Setup
-from nashflow.learners import AbstractLearner
 
 _MAPS = ("source", "fresh", "group_source", "group_fresh", "strategy")
 
@@ -27,42 +26,27 @@ def is_due(game: Game, done: int) -> bool:
     return game.refine_every is not None and done % game.refine_every == 0
 
 
-def refined(
-    setup: Setup,
-    carry: Carry,
-    game: Game,
-    remap: Remap,
-    prepare: Callable[[Game], AbstractLearner],
-    done: int,
-    runs: int | None,
-) -> tuple[Setup, Carry, Array]:
-    """The setup, the carry and the strategy on the refined `game`."""
-    setup = dataclasses.replace(setup, game=game, learner=prepare(game))
+def follow(setup: Setup, reached: Chunk, remap: Remap, done: int, runs: int | None) -> Chunk:
+    """What was `reached` after `done` rounds, in the coordinates of the refined `setup`."""
     maps = {name: getattr(remap, name) for name in _MAPS}
-    return setup, *_follow(setup, carry, maps, jnp.asarray(done), runs)
+    return _follow(setup, reached, maps, np.asarray(done), runs)
 
 
 @eqx.filter_jit
-def _follow(
-    setup: Setup, carry: Carry, maps: dict[str, Array], done: Array, runs: int | None
-) -> Any:
-    own = {name: a for name, a in maps.items() if a.ndim == 2}
-
-    def one(setup: Setup, carry: Carry, own: dict[str, Array]) -> tuple[Carry, Array]:
+def _follow(setup: Setup, old: Chunk, maps: dict[str, Any], done: Array, runs: int | None) -> Any:
+    def one(setup: Setup, old: Chunk, own: dict[str, Array]) -> Chunk:
         space, remap = setup.space, Remap(**(maps | own))
-        state = setup.learner.remap(space, carry.state, remap)
-        sums = {name: sums.remap(space, remap) for name, sums in carry.sums.items()}
-        carry = Carry(state, _total(space, carry.total, remap, done), sums)
-        return carry, setup.strategy(carry)
+        state = setup.learner.remap(space, old.carry.state, remap)
+        sums = {name: sums.remap(space, remap) for name, sums in old.carry.sums.items()}
+        x, average = setup.learner.strategy(space, state), _average(space, old.average, remap)
+        return Chunk(Carry(state, done * average + x, sums), x, average, {}, jnp.array(True))
 
-    return over_runs(one, setup, runs, carry, own)
+    return over_runs(one, setup, runs, old, {k: a for k, a in maps.items() if a.ndim == 2})
 
 
-def _total(space: Any, total: Array, remap: Remap, done: Array) -> Array:
-    """The sum of past plays. What was played on dropped actions is shared among those that stay."""
+def _average(space: AbstractSet, average: Array, remap: Remap) -> Array:
+    """What was played on dropped actions is shared among those that stay."""
     if not isinstance(space, Simplices):
-        return remap.coordinates(total, done * remap.strategy)
-    total = remap.coordinates(total)
-    return done * space.normalize(
-        jnp.where(space.spread(space.sum(total)) > 0, total, remap.strategy)
-    )
+        return remap.coordinates(average, remap.strategy)
+    kept = remap.coordinates(average)
+    return space.normalize(jnp.where(space.spread(space.sum(kept)) > 0, kept, remap.strategy))

@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import AbstractSet, Game
-from nashflow.dynamics._noise import gaussian
 from nashflow.dynamics._online import Online
 from nashflow.dynamics._record import Played, Recorder
 from nashflow.dynamics.feedback import AbstractFeedback, Full
@@ -17,7 +16,10 @@ from nashflow.learners._blocks import masked
 
 
 class Carry(NamedTuple):
-    """All that one run remembers: the learner's state, the sum of its plays, and other sums."""
+    """All that one run remembers: the learner's state, the sum of its plays, and other sums.
+
+    `total` already includes the strategy to be played next, which saves a copy of it each round.
+    """
 
     state: Any
     total: Array
@@ -52,23 +54,31 @@ class Setup(eqx.Module):
     def begin(self, start: Array | None) -> Carry:
         """The carry before round 1."""
         x = self.space.default_point() if start is None else self.space.project(start)
-        return Carry(self.learner.init(self.space, x), jnp.zeros_like(x), self.recorder.init(x))
+        state = self.learner.init(self.space, x)
+        return Carry(state, self.learner.strategy(self.space, state), self.recorder.init(x))
 
     def strategy(self, carry: Carry) -> Array:
         """What is played next."""
         return self.learner.strategy(self.space, carry.state)
 
+    def average(self, carry: Carry, done: Any) -> Array:
+        """The mean strategy of the first `done` rounds; the start if there were none."""
+        x = self.strategy(carry)
+        return jnp.where(done > 0, (carry.total - x) / jnp.maximum(done, 1), x)
+
     def draw(self, key: Array, t: Array) -> tuple[Any, Array | None]:
         """Round `t`'s random numbers, which depend on nothing but `key` and `t`."""
-        noise = None if self.noise is None else gaussian(key, t, self.game.noise_size)
-        return self.feedback.draw(self.game, jax.random.fold_in(key, t)), noise
+        key = jax.random.fold_in(key, t)
+        noise = None if self.noise is None else jax.random.normal(key, (self.game.noise_size,))
+        return self.feedback.draw(self.game, jax.random.fold_in(key, 0)), noise
 
     def learn(self, carry: Carry, loss: Array, t: Array) -> Carry:
         """The carry after the learner has been told the `loss` of round `t`."""
         loss = masked(self.space, loss)
+        state = self.learner.update(self.space, carry.state, loss, t)
         # A loss that is not finite spoils the total for good, so one check after many rounds does.
-        total = carry.total + self.strategy(carry) + 0.0 * loss
-        return Carry(self.learner.update(self.space, carry.state, loss, t), total, carry.sums)
+        total = carry.total + self.learner.strategy(self.space, state) + 0.0 * loss
+        return Carry(state, total, carry.sums)
 
     def play(self, carry: Carry, t: Array, draws: tuple[Any, Array | None]) -> tuple[Carry, Played]:
         """Play round `t`."""
@@ -76,8 +86,8 @@ class Setup(eqx.Module):
         game = self.game if self.online is None else self.online.game_at(t, x)
         noise = None if self.noise is None or unit is None else self.noise * unit
         seen = masked(self.space, self.feedback.observe(game, x, t, own, noise))
-        carry = self.learn(carry, seen, t)
+        total, carry = carry.total, self.learn(carry, seen, t)
         size = jnp.asarray(self.learner.step_size(self.space, carry.state), float)
-        played = Played(t, game, self.online, x, seen, self.exact, size, carry.total, carry.sums)
+        played = Played(t, game, self.online, x, seen, self.exact, size, total, carry.sums)
         sums = self.recorder.add(played)
         return carry._replace(sums=sums), played._replace(sums=sums)

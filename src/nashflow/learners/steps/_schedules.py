@@ -41,6 +41,9 @@ class Constant(AbstractSchedule):
     def __call__(self, t: Array) -> Array:
         return jnp.asarray(self.rate)
 
+    def update(self, space: AbstractSet, state: Size, seen: Round) -> Size:
+        return state
+
 
 class Decaying(AbstractSchedule):
     """The step rate * t^-decay in round t = 1, 2, ... It is no-regret for 0 < decay < 1."""
