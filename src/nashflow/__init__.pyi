@@ -41,3 +41,9 @@ from .learners.geometry import Euclidean as Euclidean
 from .learners.geometry import SmoothedEntropy as SmoothedEntropy
 from .learners.steps import Adaptive as Adaptive
 from .learners.steps import Horizon as Horizon
+from .solvers import Equilibrium as Equilibrium
+from .solvers import Inequality as Inequality
+from .solvers import Linear as Linear
+from .solvers import best_responses as best_responses
+from .solvers import price_of_anarchy as price_of_anarchy
+from .solvers import solve as solve

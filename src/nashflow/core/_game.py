@@ -230,7 +230,7 @@ class Game(eqx.Module):
 
     def residual(self, x: Array) -> Array:
         """The natural residual |x - project(x - F(x))|; zero just at equilibria."""
-        return jnp.linalg.norm(x - self.space.project(x - self(x)))
+        return jnp.linalg.norm(self.space.natural_map(x, self(x)))
 
     def own_equilibrium(self, tol: float) -> "tuple[Game, Array] | None":
         """The result of the game's own solver, if it has one.
@@ -247,6 +247,19 @@ class Game(eqx.Module):
     def refine(self, x: Array) -> "tuple[Game, Remap]":
         """A game with other coordinates, suited to play near `x`. Runs on the host."""
         raise NotImplementedError("A game that sets `refine_every` must define `refine`.")
+
+    def survey(self, x: Array) -> dict[str, Any]:
+        """What `refine` measures at `x`. A game overrides this to spare the refining."""
+        return dict(self.refine(x)[1].measures)
+
+    @property
+    def change_steps(self) -> tuple[int, ...]:
+        """The numbers of steps after which a refining game becomes another."""
+        return ()
+
+    def change(self, x: Array, done: int) -> "tuple[Game, Remap]":
+        """The game after `done` steps, one of `change_steps`. Runs on the host."""
+        raise NotImplementedError("A game that sets `change_steps` must define `change`.")
 
 
 @jax.jit

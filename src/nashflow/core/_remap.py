@@ -15,6 +15,7 @@ class Remap(eqx.Module):
         group_source: For each new group of simplices, its old index.
         group_fresh: Whether a group is new.
         strategy: The strategy to go on from, in the new coordinates.
+        measures: What the game measured at the old strategy while refining, such as its true gap.
     """
 
     source: Array
@@ -22,6 +23,7 @@ class Remap(eqx.Module):
     group_source: Array
     group_fresh: Array
     strategy: Array
+    measures: dict[str, Array] = eqx.field(default_factory=dict)
 
     def coordinates(self, old: Array, fill: ArrayLike = 0.0) -> Array:
         """Carry one value per coordinate over, giving fresh coordinates `fill`."""

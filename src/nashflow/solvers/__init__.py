@@ -1,1 +1,17 @@
 """Equilibria and their certificates."""
+
+from ._anarchy import Anarchy, price_of_anarchy
+from ._constraints import Inequality, Linear
+from ._equilibrium import Equilibrium
+from ._responses import best_responses
+from ._solve import solve
+
+__all__ = [
+    "Anarchy",
+    "Equilibrium",
+    "Inequality",
+    "Linear",
+    "best_responses",
+    "price_of_anarchy",
+    "solve",
+]

@@ -33,7 +33,7 @@ class AffineGame(Game):
 
 def affine(matrix: Any, offset: Any, space: Any) -> Game:
     """See `Game.affine`."""
-    matrix, offset = _as_matrix(matrix), numbers(offset, "offset")
+    matrix, offset = as_matrix(matrix), numbers(offset, "offset")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
         raise InputError(f"`matrix` has shape {matrix.shape}. Give a square matrix.")
     n = matrix.shape[0]
@@ -52,7 +52,8 @@ def affine(matrix: Any, offset: Any, space: Any) -> Game:
     return AffineGame(*jax.device_put((matrix, offset + np.zeros(n))), space, players=players)
 
 
-def _as_matrix(matrix: Any) -> Any:
+def as_matrix(matrix: Any) -> Any:
+    """A checked dense array, or a `BCOO` if the matrix is sparse."""
     if isinstance(matrix, sparse.BCOO):
         return matrix
     if not scipy.sparse.issparse(matrix):

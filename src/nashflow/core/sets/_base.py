@@ -48,6 +48,10 @@ class AbstractSet(eqx.Module):
     def sample(self, key: Array) -> Array:
         """A random point: uniform if the set is bounded."""
 
+    def natural_map(self, x: Array, g: Array) -> Array:
+        """x - project(x - g), which is zero just where no feasible direction descends along g."""
+        return x - self.project(x - g)
+
     def tangent(self, v: Array) -> Array:
         """The orthogonal projection of `v` onto the directions in which the set extends."""
         return v

@@ -60,6 +60,11 @@ class Box(AbstractSet):
         u = jax.random.uniform(key, (self.size,), minval=jnp.finfo(float).eps)
         return self._place(u, -jnp.log(u), jax.scipy.special.ndtri(u))
 
+    def natural_map(self, x: Array, g: Array) -> Array:
+        # Never forms x - g, in which a large x would swallow g and fake a zero.
+        low, high = x - self.upper, x - self.lower
+        return jnp.where(g >= high, high, jnp.where(g <= low, low, g))
+
     def tangent(self, v: Array) -> Array:
         return jnp.where(self.lower < self.upper, v, 0.0)
 

@@ -76,12 +76,15 @@ class Blocks(AbstractSet):
     def sample(self, key: Array) -> Array:
         return self._each("sample", jax.random.split(key, len(self.factors)))
 
+    def natural_map(self, x: Array, g: Array) -> Array:
+        return self._each("natural_map", self.split(x), self.split(g))
+
     def tangent(self, v: Array) -> Array:
         return self._each("tangent", self.split(v))
 
-    def _each(self, method: str, parts: Any) -> Array:
-        pairs = zip(self.factors, parts, strict=True)
-        return jnp.concatenate([getattr(s, method)(part) for s, part in pairs])
+    def _each(self, method: str, *parts: Any) -> Array:
+        rows = zip(self.factors, *parts, strict=True)
+        return jnp.concatenate([getattr(s, method)(*own) for s, *own in rows])
 
 
 class Copies(AbstractSet):

@@ -1,0 +1,97 @@
+"""Projected steps with Anderson acceleration: one evaluation of F each, and no Jacobian.
+
+The iteration is z -> x - step * F(x) with x = project(z), so F is only evaluated inside the set.
+Once the active constraints settle it behaves like GMRES.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from nashflow.core import Box
+from nashflow.solvers._problem import Problem, choose, norm, ripple
+
+_MEMORY = 5
+_MAX_STEPS = 1000
+_PATIENCE = 40
+
+
+class _State(NamedTuple):
+    z: Array
+    images: Array  # The last few results of the plain iteration, in a ring
+    moves: Array  # The same, less the points that they came from
+    gram: Array
+    best: Array
+    residual: Array
+    record: Array  # The shortest move when progress was last noted
+    idle: Array
+    steps: Array
+
+
+@jax.jit
+def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
+    """Iterate until the tolerance is met or progress stops."""
+    space, field = problem.space, problem(x)
+    step_size = _step_size(problem, x, field)
+
+    def step(state: _State) -> _State:
+        x = space.project(state.z)
+        field, slot = problem(x), state.steps % _MEMORY
+        image = x - step_size * field
+        move, residual = image - state.z, norm(space.natural_map(x, field))
+        images, moves = state.images.at[slot].set(image), state.moves.at[slot].set(move)
+        products = moves @ move
+        gram = state.gram.at[slot].set(products).at[:, slot].set(products)
+        z = _weights(gram, jnp.arange(_MEMORY) <= state.steps) @ images
+        best = choose(residual < state.residual, (x, residual), (state.best, state.residual))
+        progress = products[slot] < 0.9 * state.record
+        note = choose(progress, (products[slot], 0), (state.record, state.idle + 1))
+        return _State(z, images, moves, gram, *best, *note, state.steps + 1)  # type: ignore[call-arg]
+
+    def going(state: _State) -> Array:
+        return (
+            (state.residual > problem.tol) & (state.idle < _PATIENCE) & (state.steps < _MAX_STEPS)
+        )
+
+    ring, gram = jnp.zeros((_MEMORY, x.size)), jnp.zeros((_MEMORY, _MEMORY))
+    residual, zero = norm(space.natural_map(x, field)), jnp.array(0)
+    first = _State(
+        x - step_size * field, ring, ring, gram, x, residual, jnp.inf + residual, zero, zero
+    )
+    last = lax.while_loop(going, step, first)
+    return last.best, last.steps
+
+
+def _weights(gram: Array, filled: Array) -> Array:
+    """The weights, summing to 1, that make the shortest combination of the moves."""
+    lengths = jnp.where(filled, jnp.sqrt(jnp.diag(gram)), 1.0)
+    cosines = gram / jnp.outer(lengths, lengths) + jnp.diag(jnp.where(filled, 1e-12, 1.0))
+    weights = jnp.linalg.solve(cosines, filled / lengths) / lengths
+    return weights / weights.sum()
+
+
+def _step_size(problem: Problem, x: Array, field: Array) -> Array:
+    """The inverse of F's slope in a generic direction; per coordinate where a diagonal is known."""
+    metric = _metric(problem)
+    nudge = 1e-4 * (1 + jnp.abs(x)) * ripple(x.size)
+    moved = problem.space.project(x + nudge)
+    slope = norm(problem.space.tangent(metric * (problem(moved) - field))) / norm(moved - x)
+    return metric / jnp.where(slope > 0, slope, 1.0)
+
+
+def _metric(problem: Problem) -> Any:
+    """Jacobi's scaling, for an affine map with a positive diagonal on a box."""
+    form = problem.game.affine_form
+    if form is None or not isinstance(problem.space, Box):
+        return 1.0
+    matrix = form[0]
+    if isinstance(matrix, Array):
+        diagonal = jnp.diag(matrix)
+    else:
+        rows, columns = matrix.indices.T
+        diagonal = jax.ops.segment_sum(
+            jnp.where(rows == columns, matrix.data, 0), rows, problem.size
+        )
+    return jnp.where(jnp.all(diagonal > 0), 1 / diagonal, 1.0)

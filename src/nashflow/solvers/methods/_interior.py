@@ -1,0 +1,153 @@
+"""A primal-dual interior-point method, with Mehrotra's predictor and corrector.
+
+Its number of steps hardly depends on scaling, conditioning or degeneracy. It solves, on a box,
+
+    F(z) = dual[0] - dual[1],    slack = (z - lower, upper - z),    slack * dual -> 0.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from nashflow.core import Game
+from nashflow.solvers._problem import Problem, choose, norm
+from nashflow.solvers._relax import relax
+
+from ._linear import dense_solver, sparse_solver
+
+_MAX_STEPS = 200
+_MAX_BACKTRACKS = 20
+
+
+class _Point(NamedTuple):
+    """Slacks are kept apart from z, in which they would be lost to rounding near a bound."""
+
+    z: Array
+    slack: Array
+    dual: Array
+
+    def moved(self, direction: "_Point", length: Array) -> "_Point":
+        return jax.tree.map(lambda here, change: here + length * change, self, direction)
+
+
+class _State(NamedTuple):
+    point: _Point
+    best: Array
+    residual: Array
+    idle: Array
+    steps: Array
+
+
+class _Path:
+    """The central path of a game on a box. Absent bounds have slack 1 and dual 0 throughout."""
+
+    def __init__(self, game: Game, solver: Callable[..., Any]) -> None:
+        self.game, self.solver = game, solver
+        self.box: Any = game.space
+        self.free = self.box.lower < self.box.upper
+        self.bound = jnp.isfinite(jnp.stack([self.box.lower, self.box.upper])) & self.free[None]
+
+    def start(self, z: Array) -> _Point:
+        z = 0.9 * z + 0.1 * self.box.default_point()
+        slack = jnp.where(self.bound, jnp.stack([z - self.box.lower, self.box.upper - z]), 1.0)
+        level = jnp.max(jnp.abs(self.game(z)) * slack.max(axis=0), where=self.free, initial=1e-30)
+        return _Point(z, slack, jnp.where(self.bound, level / slack, 0.0))
+
+    def level(self, point: _Point) -> Array:
+        """The mean of slack * dual."""
+        return jnp.sum(point.slack * point.dual) / jnp.maximum(self.bound.sum(), 1)
+
+    def imbalance(self, point: _Point) -> Array:
+        field = self.game(self.box.project(point.z))
+        return jnp.where(self.free, field - point.dual[0] + point.dual[1], 0.0)
+
+    def step(self, point: _Point, allowance: Array) -> tuple[_Point, Array]:
+        """The next point, and the length of the step to it."""
+        z, slack, dual = point
+        barrier = jnp.where(self.free, jnp.sum(dual / slack, axis=0), 1e100)
+        solve, imbalance = self.solver(self.box.project(z), barrier), self.imbalance(point)
+
+        def towards(products: Array) -> _Point:
+            pull = jnp.where(self.bound, products / slack - dual, 0.0)
+            dz = jnp.where(self.free, solve(pull[0] - pull[1] - imbalance), 0.0)
+            dslack = jnp.where(self.bound, jnp.stack([dz, -dz]), 0.0)
+            return _Point(dz, dslack, pull - dual * dslack / slack)
+
+        level, guess = self.level(point), towards(jnp.zeros_like(slack))
+        reach = jnp.minimum(_room(point, guess), 1.0)
+        ratio = self.level(point.moved(guess, reach)) / jnp.where(level > 0, level, 1.0)
+        target = jnp.clip(ratio**3, 1e-4, 0.9) * level
+        # The correction assumes a full predicted step, and misleads when that is far from allowed.
+        direction = towards(target - jnp.where(reach > 0.1, 1, reach) * guess.slack * guess.dual)
+        return self._backtrack(point, direction, norm(imbalance), allowance)
+
+    def _backtrack(
+        self, point: _Point, direction: _Point, imbalance: Array, allowance: Array
+    ) -> tuple[_Point, Array]:
+        """Shorten the step until the imbalance falls, or stays in proportion to the level."""
+
+        def refused(trial: tuple[Array, Array]) -> Array:
+            length, count = trial
+            new = point.moved(direction, length)
+            limit = jnp.maximum((1 - 0.01 * length) * imbalance, allowance * self.level(new))
+            return ~(norm(self.imbalance(new)) <= limit) & (count < _MAX_BACKTRACKS)
+
+        longest = jnp.minimum(0.99 * _room(point, direction), 1.0)
+        length, count = lax.while_loop(refused, lambda t: (t[0] / 2, t[1] + 1), (longest, 0))
+        # An imbalance that no step lowers is rounding noise, or a hill to be climbed over.
+        length = jnp.where(count < _MAX_BACKTRACKS, length, 0.9 * longest)
+        return point.moved(direction, length), length
+
+
+@jax.jit
+def interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
+    """The method with dense Jacobians, on any set of the library."""
+    game = relax(problem)
+
+    def solver(z: Array, barrier: Array) -> Callable[[Array], Array]:
+        free = barrier < 1e100
+        jacobian = jnp.where(free[:, None] & free[None], jax.jacfwd(game)(z), 0.0)
+        return dense_solver(jacobian + jnp.diag(barrier))
+
+    return _follow(problem, _Path(game, solver), game.space.default_point().at[: x.size].set(x))
+
+
+@jax.jit
+def sparse_interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
+    """The method with sparse factorisations, for an affine map on a box."""
+    matrix = problem.game.affine_form[0] * problem.gain  # type: ignore[index]
+    shift = 1e-15 * jnp.abs(matrix.data).max(initial=0)
+    return _follow(problem, _Path(problem, lambda _, d: sparse_solver(matrix, d + shift)), x)
+
+
+def _follow(problem: Problem, path: _Path, z: Array) -> tuple[Array, Array]:
+    first = path.start(z)
+    level = path.level(first)
+    allowance = 10 * jnp.maximum(norm(path.imbalance(first)), norm(first.dual))
+    allowance = jnp.where(level > 0, allowance / level, 0.0)
+
+    def step(state: _State) -> _State:
+        point, _ = path.step(state.point, allowance)
+        x = problem.space.project(point.z[: problem.size])
+        residual = problem.residual(x)
+        best = choose(residual < state.residual, (x, residual), (state.best, state.residual))
+        idle = jnp.where(residual < 0.9 * state.residual, 0, state.idle + 1)
+        return _State(point, *best, idle, state.steps + 1)  # type: ignore[call-arg]
+
+    def going(state: _State) -> Array:
+        patience = jnp.where(state.residual <= problem.ceiling, 3, 60)
+        hopeful = (state.idle < patience) & (norm(state.point.z) < 1e30)
+        return hopeful & (state.residual > 1e-2 * problem.tol) & (state.steps < _MAX_STEPS)
+
+    zero, infinity = jnp.array(0), jnp.full((), jnp.inf, z.dtype)
+    last = lax.while_loop(going, step, _State(first, z[: problem.size], infinity, zero, zero))
+    return last.best, last.steps
+
+
+def _room(point: _Point, direction: _Point) -> Array:
+    """The longest step that keeps slacks and duals nonnegative."""
+    here, change = jnp.stack(point[1:]), jnp.stack(direction[1:])
+    return jnp.min(jnp.where(change < 0, -here / change, jnp.inf))
