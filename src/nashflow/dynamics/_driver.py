@@ -12,7 +12,7 @@ from jax import Array
 from jax.extend.core import get_opaque_trace_state
 
 from nashflow._interrupts import deferred_interrupt
-from nashflow.core import Game
+from nashflow.core import Game, Remap
 from nashflow.dynamics import _loop, _refine
 from nashflow.dynamics._history import History
 from nashflow.dynamics._loop import Chunk
@@ -59,6 +59,8 @@ class Driver:
         pace = 1
         with deferred_interrupt() as interrupted:
             while self.done < self.steps:
+                if self.done in self.setup.game.change_steps:
+                    self._follow(*self.setup.game.change(self.reached.x, self.done))
                 if _refine.is_due(self.setup.game, self.done):
                     self._refine()
                 pace = self._play_chunk(pace)
@@ -71,15 +73,20 @@ class Driver:
                     return "interrupted"
         return "finished"
 
-    def measure(self) -> tuple[Game, Any]:
-        """Have a refining game measure the present strategy, and return what it proposes."""
-        game, remap = self.setup.game.refine(self.reached.x)
-        self.latest = dict(remap.measures)
+    def measure(self) -> None:
+        """Have a refining game measure the present strategy."""
+        self._note(self.setup.game.survey(self.reached.x))
+
+    def _note(self, measures: dict[str, Any]) -> None:
+        self.latest = dict(measures)
         self.measures.add_row(self.done, self.latest)
-        return game, remap
 
     def _refine(self) -> None:
-        game, remap = self.measure()
+        game, remap = self.setup.game.refine(self.reached.x)
+        self._note(remap.measures)
+        self._follow(game, remap)
+
+    def _follow(self, game: Game, remap: Remap) -> None:
         if game is not self.setup.game:
             self.history.follow(remap)
             self.move_to(game)
@@ -115,6 +122,7 @@ class Driver:
     def _room(self) -> int:
         """How many rounds remain before the end, a refinement, or a full record buffer."""
         ends, every = [self.steps], self.setup.game.refine_every
+        ends += [step for step in self.setup.game.change_steps if step > self.done]
         if every is not None:
             ends.append((self.done // every + 1) * every)
         if (last := self._upcoming()[-1]) > 0:

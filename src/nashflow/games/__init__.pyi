@@ -14,3 +14,5 @@ from ._mln import mln as mln
 from ._mln import random_mln as random_mln
 from ._normal_form import normal_form as normal_form
 from ._normal_form import zero_sum as zero_sum
+from ._routing._build import routing as routing
+from ._routing._game import RoutingGame as RoutingGame

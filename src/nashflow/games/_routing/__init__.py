@@ -1,0 +1,1 @@
+"""The routing game: the one bridge between road networks and JAX."""
