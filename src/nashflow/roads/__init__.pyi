@@ -1,4 +1,12 @@
+from . import examples as examples
+from . import formats as formats
 from ._network import Network as Network
 from ._network import Trips as Trips
 from ._network import VehicleClass as VehicleClass
+from .assignment._assign import assign as assign
+from .assignment._assign import warm_up as warm_up
+from .assignment._result import Assignment as Assignment
 from .costs._bpr import BPR as BPR
+from .formats._options import Demand as Demand
+from .formats._options import ReadOptions as ReadOptions
+from .formats._read import read as read

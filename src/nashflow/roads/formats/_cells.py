@@ -1,0 +1,113 @@
+"""Text cells, and the numbers and ids that people spell in them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from nashflow.roads._arrays import Floats, Indices, Mask
+from nashflow.roads.formats._columns import TEXT, Column, Ids, refuse
+from nashflow.roads.formats._limits import LIMITS
+
+_BLANK = r"(?i)^(|nan|na|#?n/a|null|none)$"
+_SPACING = " '\u2019\u00a0\u2009\u202f"
+_THOUSANDS = {".": f"[,{_SPACING}]", ",": f"[.{_SPACING}]"}
+
+
+def _matches(cells: pa.Array, pattern: str) -> Mask:
+    found = pc.cast(pc.match_substring_regex(cells, pattern), pa.uint8())
+    return _to_numpy(found, np.uint8).view(bool)
+
+
+def _to_numpy(array: pa.Array, kind: type) -> NDArray[Any]:
+    """Arrow's own conversions import pandas, which takes longer than reading a city."""
+    return np.from_dlpack(array).astype(kind) if len(array) else np.empty(0, kind)
+
+
+def _spelt_with(mark: str, cells: pa.Array) -> Mask:
+    """Which cells are numbers if `mark` is the decimal mark."""
+    whole = rf"(\d+|[1-9]\d{{0,2}}({_THOUSANDS[mark]}\d{{3}})+)"
+    number = rf"({whole}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?"
+    return _matches(cells, f"(?i)^[-+\u2212]?({number}|inf|infinity)$")
+
+
+def _evident_marks(cells: pa.Array) -> set[str]:
+    """The decimal marks without which some cell is no number."""
+    point, comma = _spelt_with(".", cells), _spelt_with(",", cells)
+    return {mark for mark, only in [(".", point > comma), (",", comma > point)] if only.any()}
+
+
+@dataclass(frozen=True, eq=False)
+class Spelling:
+    """How a table writes numbers: as `stated`, or else as its `columns` show."""
+
+    stated: str | None = "."
+    columns: Iterable[pa.Array] = ()
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return set().union(*map(_evident_marks, self.columns))
+
+    def mark_of(self, cells: pa.Array) -> str:
+        if self.stated:
+            return self.stated
+        if not (doubtful := _matches(cells, "[.,]")).any():
+            return "."
+        if own := _evident_marks(cells):
+            return max(own, key=lambda mark: (_spelt_with(mark, cells).sum(), mark))
+        if len(self._marks) != 1:
+            problem = "may hold a decimal mark or a thousands separator. "
+            refuse(doubtful & _spelt_with(".", cells), problem + "Set decimal to '.' or ','.")
+        return max(self._marks, default=".")
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Column):
+    """Strings without padding or nulls."""
+
+    cells: pa.Array
+    spelling: Spelling = Spelling()
+
+    @classmethod
+    def of(cls, cells: Iterable[object], decimal: str | None = None) -> "Text":
+        trimmed = pa.array([str(cell).strip() for cell in cells], pa.string())
+        return cls(trimmed, Spelling(decimal))
+
+    def numbers(self) -> Floats:
+        mark, cells = self.spelling.mark_of(self.cells), self.cells
+        if mark == ".":
+            try:
+                return _to_numpy(pc.cast(cells, pa.float64()), np.float64)
+            except pa.ArrowInvalid:
+                pass
+        bad = ~(_spelt_with(mark, cells) | _matches(cells, _BLANK))
+        refuse(bad, f"is not a number. Write it like 1234{mark}5, with no unit.")
+        for old, new in [(_THOUSANDS[mark], ""), (",", "."), ("\u2212", "-"), (_BLANK, "nan")]:
+            cells = pc.replace_substring_regex(cells, old, new)
+        return _to_numpy(pc.cast(cells, pa.float64()), np.float64)
+
+    def ids(self) -> Ids:
+        coded = pc.dictionary_encode(self.cells)
+        labels, codes = coded.dictionary, _to_numpy(coded.indices, np.int32)
+        refuse(_matches(labels, "^(|NaN)$")[codes], "is missing. Fill it in, or delete the row.")
+        longest = LIMITS["characters in an id"]
+        too_long = _to_numpy(pc.utf8_length(labels), np.int32) > longest
+        refuse(too_long[codes], f"is longer than the limit of {longest} characters for an id.")
+        # A column with blanks in it comes out of pandas as 7.0, and means 7.
+        labels = pc.replace_substring_regex(labels, r"^(-?\d+)[.,]0$", r"\1")
+        if _matches(labels, r"^(0|-?[1-9]\d{0,17})$").all():
+            return Ids(_to_numpy(pc.cast(labels, pa.int64()), np.int64), codes)
+        return Ids(np.array(labels.to_pylist(), str), codes)
+
+    def text(self) -> NDArray[Any]:
+        return np.array(pc.replace_substring_regex(self.cells, "^NaN$", "").to_pylist(), TEXT)
+
+    def take(self, rows: Indices) -> "Text":
+        buffer = pa.py_buffer(rows.astype(np.int64))
+        chosen = pa.Array.from_buffers(pa.int64(), rows.size, [None, buffer])
+        return replace(self, cells=self.cells.take(chosen))

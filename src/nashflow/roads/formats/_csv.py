@@ -1,0 +1,138 @@
+"""Delimited text, as spreadsheets and people save it."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from nashflow._errors import InputError
+from nashflow.roads.formats._cells import Spelling, Text
+from nashflow.roads.formats._columns import Column
+from nashflow.roads.formats._limits import within_limit
+from nashflow.roads.formats._names import NAMES, plain
+from nashflow.roads.formats._table import Table
+from nashflow.roads.formats._text import shown
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 40  # lines
+
+
+def read_csv(path: Path, text: str, decimal: str | None, names: Collection[str]) -> Table:
+    """The table in `text`, whose header may follow a title and may hold some of `names`."""
+    text = re.sub(r'\n[ \t,;|"]+(?=\n)', _emptied, f"\n{text}\n")[1:]
+    if not text or text.isspace():
+        raise InputError(f"{path}: the file is empty. It needs a header row, and rows below it.")
+    if not any(delimiter in text for delimiter in _DELIMITERS):
+        text = re.sub(r" +", "\t", "\n".join(line.strip() for line in text.split("\n")))
+    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    top, delimiter = _find_header(path, lines, names)
+    header = _cells(lines[top], delimiter)
+    within_limit("columns", len(header), path)
+    body = text.split("\n", top + 1)[-1]
+    first_row = _cells(next(filter(None, lines[top + 1 :]), ""), delimiter)
+    if not any(first_row[len(header) :]):
+        header += first_row[len(header) :]
+    place = partial(_place, path, body, delimiter, top + 1)
+    cells = _parse(body, delimiter, len(header), place)
+    if delimiter == "," and not ('"' in body and re.search(r'"[-+ ]?[\d.]*\d,\d', body)):
+        decimal = decimal or "."
+    columns = _named(f"{path}, line {top + 1}", header, cells, Spelling(decimal, cells))
+    return Table(str(path), columns, len(cells[0]), place)
+
+
+def _emptied(row: re.Match[str]) -> str:
+    """An odd quote ends a cell that began on an earlier line."""
+    return row[0] if row[0].count('"') % 2 else "\n"
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return [c.strip() for c in next(csv.reader([line], delimiter=delimiter), [])]
+    except csv.Error:
+        return []
+
+
+def _find_header(path: Path, lines: list[str], names: Collection[str]) -> tuple[int, str]:
+    """The line with the most known names, or else the first with several cells."""
+    known = {plain(name) for name in names}.union(*NAMES.values())
+    rows = {d: [_cells(line[:2000], d) for line in lines] for d in _DELIMITERS}
+    scores = {
+        (top, delimiter): len(known.intersection(map(plain, cells)))
+        for top in range(len(lines))
+        for delimiter in _DELIMITERS
+        if (cells := rows[delimiter][top])
+    }
+    best = max(scores, key=scores.__getitem__, default=None)
+    if best is None:
+        raise InputError(f"{path}: no header row in the first {_HEADER_WITHIN} lines. Add one.")
+    splits = {d: sum(len(row) > 1 for row in rows[d]) for d in _DELIMITERS}
+    delimiter = max(reversed(_DELIMITERS), key=splits.__getitem__)  # a comma may be a decimal one
+    if scores[best] > 1 or not splits[delimiter]:
+        return best
+    wide = (top for top, row in enumerate(rows[delimiter]) if sum(map(bool, row)) > 1)
+    return next(wide, best[0]), delimiter
+
+
+def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list[pa.Array]:
+    names, data = [str(column) for column in range(width)], body.encode()
+    ragged: list[pyarrow.csv.InvalidRow] = []
+
+    def stop(row: pyarrow.csv.InvalidRow) -> str:
+        ragged.append(row)
+        return "error"
+
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data or b"\n"),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=stop
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise InputError(f"{place(0)}: this cannot be read as CSV ({error}).") from None
+        raise InputError(
+            f"{place(ragged[0].number - 1)}: {shown(ragged[0].text)} has "
+            f"{ragged[0].actual_columns} cells, but the header has {width}. Complete or delete "
+            f"the row, and put quotes around any cell with {delimiter!r} in it."
+        ) from None
+    if table.num_rows and table[-1][-1].as_py().endswith("\n"):
+        raise InputError(f"{place(table.num_rows - 1)}: a quote is never closed. Close it.")
+    return [pc.utf8_trim_whitespace(column).combine_chunks() for column in table.columns]
+
+
+def _named(
+    where: str, header: list[str], cells: list[pa.Array], spelling: Spelling
+) -> dict[str, Column]:
+    columns: dict[str, Column] = {}
+    for number, (name, column) in enumerate(zip(header, cells, strict=True), 1):
+        if name in columns:
+            raise InputError(
+                f"{where}: two columns are named {shown(name)}. "
+                "Rename one, or add a header row if there is none."
+            )
+        if name or pc.max(pc.binary_length(column)).as_py():
+            columns[name or f"column {number}"] = Text(column, spelling)
+    return columns
+
+
+def _place(path: Path, body: str, delimiter: str, above: int, row: int) -> str:
+    """Lines are counted only for a message, because a quoted cell may span several."""
+    reader, line = csv.reader(io.StringIO(body), delimiter=delimiter), above + row + 1
+    with suppress(csv.Error, StopIteration):
+        cells = next(islice(filter(None, reader), row, None))
+        breaks = "".join(cells).removesuffix("\n").count("\n")
+        line = above + reader.line_num - breaks
+    return f"{path}, line {line}"

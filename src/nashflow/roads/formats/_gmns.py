@@ -1,0 +1,58 @@
+"""What the General Modeling Network Specification adds to plain tables of links and nodes."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from nashflow.roads._arrays import Mask
+from nashflow.roads.formats._folder import beside
+from nashflow.roads.formats._names import plain
+from nashflow.roads.formats._reading import Draft, Reading
+from nashflow.roads.formats._table import Table
+
+_CARS = {"auto", "car", "sov", "drive"}
+_USUAL_GROUPS = {"auto": "car, truck, bus", "car": "sov, hov2, hov3+"}
+
+
+def is_gmns(links: Table) -> bool:
+    return plain(links.find("from") or "") == "fromnodeid"
+
+
+def add_settings(draft: Draft, path: Path, reading: Reading) -> None:
+    """Take the units and the groups of uses from the files beside `path`."""
+    if file := beside(path, "config.csv"):
+        config = reading.table(file, "config")
+        draft.links.metadata.update(
+            {name.lower(): "".join(cells.text()[:1]) for name, cells in config.columns.items()}
+        )
+        settings = draft.links.metadata
+        draft.units = {
+            "length": settings.get("long_length", ""),
+            "speed": settings.get("speed", ""),
+        }
+    if file := beside(path, "use_group.csv"):
+        groups = reading.table(file, "use group")
+        names, members = (groups.text(groups.name(name)) for name in ("use_group", "uses"))
+        draft.use_groups = {n.lower(): m for n, m in zip(names, members, strict=True)}
+
+
+def open_to(use: str | None, table: Table, groups: Mapping[str, str]) -> Mask:
+    """Which rows allow a use; None stands for private cars. A blank allows every use."""
+    if "uses" not in table:
+        return np.ones(table.size, bool)
+    wanted = _CARS if use is None or use.lower() in _CARS else {use.lower()}
+    cells, groups = table.text("uses").tolist(), {**_USUAL_GROUPS, **groups}
+    allows = {c: not c or bool(_expanded(c, groups) & {*wanted, "all"}) for c in set(cells)}
+    return np.array([allows[cell] for cell in cells], bool)
+
+
+def _expanded(uses: str, groups: Mapping[str, str]) -> set[str]:
+    found: set[str] = set()
+    waiting = [uses]
+    while waiting:
+        names = {name.strip() for name in re.split("[,;]", waiting.pop().lower())} - found
+        found |= names
+        waiting += [groups[name] for name in names if name in groups]
+    return found

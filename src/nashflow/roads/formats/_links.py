@@ -1,0 +1,66 @@
+"""From rows of links to directed links between numbered nodes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nashflow._errors import InputError
+from nashflow.roads._arrays import Indices, Mask
+from nashflow.roads.formats._columns import repeats
+from nashflow.roads.formats._limits import within_limit
+from nashflow.roads.formats._nodes import Nodes
+from nashflow.roads.formats._reading import Reading
+from nashflow.roads.formats._table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Directed links. `rows` says which row of the input each came from; `table` holds those."""
+
+    table: Table
+    rows: Indices
+    ids: NDArray[Any]
+    tail: Indices
+    head: Indices
+
+
+def row_ids(table: Table) -> NDArray[Any]:
+    """The id of each row of links, or its number if there are no ids."""
+    if not table.size:
+        raise InputError(f"{table.source}: there are no links. Add rows below the header.")
+    within_limit("links", table.size, table.source)
+    table.name("from"), table.name("to")
+    return table.unique_ids("id") if "id" in table else np.arange(1, table.size + 1)
+
+
+def directed_links(
+    table: Table, ids: NDArray[Any], used: Mask, nodes: Nodes, reading: Reading
+) -> Links:
+    """The `used` rows in order, each two-way one followed by its reverse."""
+    if not used.any():
+        raise InputError(f"{table.source}: allowed_uses admits these vehicles nowhere. Set use.")
+    if not used.all():
+        reading.note(f"{np.count_nonzero(~used):,} links for other uses are left out.")
+    tail, head = (table.lookup(end, nodes.ids, nodes.what) for end in ("from", "to"))
+    two_way = _two_way(table, reading) & used & (tail != head)
+    if two_way.any():
+        reading.note(f"{two_way.sum():,} two-way rows each give two links, with the same values.")
+    rows = np.repeat(np.arange(table.size), used.astype(int) + two_way)
+    reverse = np.diff(rows, prepend=-1) == 0
+    tail, head = np.where(reverse, [head[rows], tail[rows]], [tail[rows], head[rows]])
+    if reading.options.parallel_links == "first":
+        first = ~repeats(tail.astype(np.int64) << 32 | head)
+        reading.note(f"{np.count_nonzero(~first):,} parallel links are left out.")
+        rows, tail, head = rows[first], tail[first], head[first]
+    unchanged = np.array_equal(rows, np.arange(table.size))
+    return Links(table if unchanged else table.take(rows), rows, ids[rows], tail, head)
+
+
+def _two_way(table: Table, reading: Reading) -> Mask:
+    if "directed" in table:
+        return ~table.flags("directed", blank=True)
+    if name := table.find("oneway") or table.find("two_way") or table.find("direction"):
+        reading.note(f"Each row is one direction: the column {name!r} is not used.")
+    return np.zeros(table.size, bool)

@@ -1,0 +1,77 @@
+"""Demand given as a matrix, turned into a list of trips."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nashflow._errors import InputError
+from nashflow.roads.formats._columns import Column, Ids, Numbers, positions, repeats
+from nashflow.roads.formats._limits import within_limit
+from nashflow.roads.formats._table import Table
+from nashflow.roads.formats._text import shown
+
+
+def labels_of(where: str, cells: Sequence[object]) -> NDArray[Any]:
+    """Distinct zone ids: integers if all are, and otherwise strings."""
+    names = [re.sub(r"^(\d+)\.0$", r"\1", str(cell).strip()) for cell in cells]
+    within_limit("characters in an id", max(map(len, names), default=0), where)
+    integers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
+    labels = np.array(names, str).astype(np.int64 if integers else str)
+    if (again := repeats(labels)).any():
+        raise InputError(f"{where}: zone {shown(labels[again][0])} is listed twice. Keep one.")
+    return labels
+
+
+def matrix_table(
+    where: str, origins: NDArray[Any], destinations: NDArray[Any], blocks: Iterable[NDArray[Any]]
+) -> Table:
+    """The cells other than 0 of a matrix that comes as blocks of whole rows."""
+    parts, first, count = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0, 0
+    for block in blocks:
+        within_limit("pairs", count := count + int(np.count_nonzero(block)), where)
+        down, across = np.nonzero(block)
+        parts.append(
+            ((down + first).astype(np.int32), across.astype(np.int32), block[down, across])
+        )
+        first += len(block)
+    row, column, volume = (np.concatenate(part) for part in zip(*parts, strict=True))
+    columns: dict[str, Column] = {
+        "origin": Ids(origins, row),
+        "destination": Ids(destinations, column),
+        "volume": Numbers(volume),
+    }
+
+    def place(cell: int) -> str:
+        return f"{where}, from {origins[row[cell]]} to {destinations[column[cell]]}"
+
+    table = Table(where, columns, volume.size, place)
+    table.refuse(np.isnan(table.numbers("volume")), "volume", "is NaN. Use 0 for no trips.")
+    return table
+
+
+def is_matrix(table: Table) -> bool:
+    """Whether the header names zones that the first column names too."""
+    if len(table.columns) < 2 or ("origin" in table and "destination" in table):
+        return False
+    corner, *header = table.columns
+    rows = [re.sub(r"\.0$", "", cell) for cell in table.columns[corner].text().tolist()]
+    shared = positions(np.array(rows, object), np.array(header, object)) >= 0
+    # A number in the corner may mean that the file has no header at all.
+    return rows == header if corner[0].isdigit() else bool(shared.any())
+
+
+def listed_matrix(table: Table) -> Table:
+    """A table whose first column holds origins, and whose other columns are destinations."""
+    corner, *header = table.columns
+    within_limit("matrix cells", table.size * len(header), table.source)
+    origins, destinations = table.unique_ids(corner), labels_of(table.source, header)
+    if (rowless := positions(destinations, origins) < 0).any():
+        raise InputError(
+            f"{table.place(table.size - 1)}: the matrix has no row for zone "
+            f"{shown(destinations[rowless][0])}. Add it, or restore the file if it was cut short."
+        )
+    cells = np.array([table.amounts(name, blank=0) for name in header])
+    return matrix_table(table.source, origins, destinations, [cells.T])

@@ -1,0 +1,119 @@
+"""The nodes of a network: their ids, their positions, and which of them are zones."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nashflow._errors import InputError
+from nashflow.roads._arrays import Floats, Mask
+from nashflow.roads._network import Network
+from nashflow.roads.formats import _tntp
+from nashflow.roads.formats._columns import Column, Ids, Numbers, joined, positions
+from nashflow.roads.formats._limits import within_limit
+from nashflow.roads.formats._matrix import labels_of
+from nashflow.roads.formats._reading import Draft, Reading, as_path
+from nashflow.roads.formats._table import Table
+from nashflow.roads.formats._text import read_text
+from nashflow.roads.formats._zones import Zones
+
+
+@dataclass
+class Nodes:
+    """`what` is how a message describes one of them."""
+
+    ids: NDArray[Any]
+    zones: Zones
+    coordinates: Floats | None
+    what: str = "a node"
+
+
+def read_nodes(draft: Draft, reading: Reading) -> Nodes:
+    """The nodes of the node table, or else those that the links join."""
+    table = _node_table(draft.source_of("nodes", reading.options.nodes), reading)
+    if table and not draft.links.positional:
+        ids = table.unique_ids("node")
+        within_limit("nodes", ids.size, table.source)
+        zones = Zones.of_table(table, ids, by_zone_id=reading.options.zones != "nodes")
+        return Nodes(ids, zones, _coordinates(table, ids, reading), f"a node in {table.source}")
+    ids = np.unique(joined(*(draft.links.ids(end).labels for end in ("from", "to"))))
+    listed = np.zeros(ids.size, bool)
+    if draft.links.positional:
+        ids, listed = _with_declared(draft.links, ids)
+    within_limit("nodes", ids.size, draft.links.source)
+    return Nodes(ids, Zones.of_nodes(ids, listed), table and _coordinates(table, ids, reading))
+
+
+def through_nodes(network: Network, reading: Reading) -> Mask:
+    """Which nodes a route may pass through. The options overrule TNTP's header."""
+    options, through = reading.options, network.through.copy()
+    first = options.first_thru_node
+    if first is None and not options.through_zones:
+        first = int(_tntp.number(network.metadata, "FIRST THRU NODE", 1))
+    if first is not None and first > 1:
+        if network.node_ids.dtype.kind != "i":
+            raise InputError("first_thru_node needs whole-number node ids. Use through_zones.")
+        through &= network.node_ids >= float(first)
+    if options.through_zones is False:
+        through[network.zones] = False
+    if blocked := np.count_nonzero(~through):
+        reading.note(f"Routes may start or end at {blocked:,} nodes, but not pass through them.")
+    if through[network.zones].any():
+        reading.note("Routes may pass through zones, unless through_zones is turned off.")
+    return through
+
+
+def _with_declared(links: Table, ids: NDArray[Any]) -> tuple[NDArray[Any], Mask]:
+    """Check TNTP's count of nodes, and add the zones that no link reaches."""
+    declared = _tntp.number(links.metadata, "NUMBER OF NODES", np.inf)
+    ends = np.array([links.numbers("from"), links.numbers("to")])
+    beyond = ends > declared
+    # Ids may have gaps and so pass the count, but one that does so alone is a slip.
+    unknown = (ends < 0) | (beyond & (ids.size > declared or beyond.sum() == 1))
+    for end, bad in zip(("from", "to"), unknown, strict=True):
+        links.refuse(bad, end, "is not among the <NUMBER OF NODES>. Correct it, or that number.")
+    zones = np.arange(1, int(_tntp.number(links.metadata, "NUMBER OF ZONES", 0)) + 1)
+    ids = np.union1d(ids, zones)
+    return ids, positions(ids, zones) >= 0
+
+
+def _node_table(source: Any, reading: Reading) -> Table | None:
+    if source is None:
+        return None
+    if (path := as_path(source)) and path.suffix.lower() in (".geojson", ".json"):
+        return _points(path, reading)
+    return reading.table(source, "node", _tntp.read_nodes)
+
+
+def _points(path: Path, reading: Reading) -> Table:
+    with reading.opening(path):
+        text = read_text(path)
+    try:
+        points = json.loads(text)["features"]
+        fields = [{**point, **(point.get("properties") or {})} for point in points]
+        names = [point["node_id" if "node_id" in point else "id"] for point in fields]
+        places = [point["geometry"]["coordinates"][:2] for point in points]
+        x, y = np.array(places, np.float64).reshape(len(points), 2).T
+    except (ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
+        raise InputError(
+            f"{path}: expected GeoJSON points, each with an id ({error!r}). "
+            "Correct the file, or turn nodes off."
+        ) from None
+    ids = Ids(labels_of(str(path), names))
+    columns: dict[str, Column] = {"node": ids, "x": Numbers(x), "y": Numbers(y)}
+    return Table(str(path), columns, x.size, lambda row: f"{path}, feature {row + 1}")
+
+
+def _coordinates(table: Table, ids: NDArray[Any], reading: Reading) -> Floats | None:
+    if "x" not in table or "y" not in table:
+        return None
+    given = np.column_stack([table.amounts(axis, signed=True) for axis in "xy"])
+    coordinates = np.vstack([given, [np.nan, np.nan]])[positions(ids, table.unique_ids("node"))]
+    unplaced = np.isnan(coordinates).any(axis=1)
+    coordinates[unplaced] = np.nan
+    if unplaced.any():
+        reading.note(f"{unplaced.sum():,} nodes have no coordinates.")
+    return None if unplaced.all() else coordinates
