@@ -18,9 +18,13 @@ from .core import path_integral as path_integral
 from .core import path_integral_estimate as path_integral_estimate
 from .dynamics import Bandit as Bandit
 from .dynamics import Drivers as Drivers
+from .dynamics import Live as Live
 from .dynamics import Online as Online
 from .dynamics import Run as Run
+from .dynamics import perturbation as perturbation
 from .dynamics import play as play
+from .dynamics import projected_dynamics as projected_dynamics
+from .dynamics import replicator as replicator
 from .learners import AREP as AREP
 from .learners import DSMD as DSMD
 from .learners import AbstractLearner as AbstractLearner

@@ -1,6 +1,7 @@
 """Saving a run as it goes, and resuming it."""
 
 import dataclasses
+import re
 import time
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class Checkpoint:
             raise InputError(f"`checkpoint` must be a folder to write in: {error}.") from None
         self._driver, self._path = driver, Path(folder) / f"run-{_identity(driver)}.npz"
         if self._path.exists():
-            self._resume(_store.read(self._path))
+            _store.bring_back(driver, _store.read(self._path))
         self._saved, self._saved_at = driver.done, time.monotonic()
 
     def save_if_due(self) -> None:
@@ -36,27 +37,9 @@ class Checkpoint:
             self.save()
 
     def save(self) -> None:
-        driver, game = self._driver, self._driver.setup.game
-        if driver.done == self._saved or driver.broken is not None:
-            return
-        sections = {
-            "run": {"done": driver.done},
-            "state": _store.leaves(driver.reached),
-            "game": {} if game.refine_every is None else _store.snapshot(game),
-            "history": driver.history.table(),
-            "measures": driver.measures.table(),
-        }
-        _store.write(self._path, sections)  # type: ignore[arg-type]
-        self._saved, self._saved_at = driver.done, time.monotonic()
-
-    def _resume(self, saved: _store.Sections) -> None:
-        driver = self._driver
-        if "game" in saved:
-            driver.move_to(_store.restore(driver.setup.game, saved["game"]))
-        driver.done = int(saved["run"]["done"])
-        driver.reached = _store.like(driver.reached, saved["state"])
-        driver.history.add(saved.get("history", {}))
-        driver.measures.add(saved.get("measures", {}))
+        if self._driver.done != self._saved and self._driver.broken is None:
+            _store.write(self._path, _store.state_of(self._driver))
+            self._saved, self._saved_at = self._driver.done, time.monotonic()
 
 
 def _identity(driver: Driver) -> str:
@@ -65,11 +48,14 @@ def _identity(driver: Driver) -> str:
         _store.snapshot(game),
         dataclasses.replace(setup, game=None),  # type: ignore[arg-type]
         driver.reached,
-        jax.random.key_data(driver.key),
-        (driver.steps, driver.due, game.refine_every),
+        driver.streams,
+        (driver.done, driver.last, driver.due, game.refine_every),
+        driver.history.table(),
         over_runs(_probe, setup, driver.runs),
     )
-    return _store.fingerprint(advance, driver.arguments(1), data)
+    # The program's text covers users' functions, and the numbers that they close over.
+    program = advance.lower(*driver.arguments(1)).as_text()  # type: ignore[attr-defined]
+    return _store.digest(re.sub(r'backend_config = "\d+"', "", program), data)
 
 
 def _probe(setup: Setup) -> list[jax.Array]:

@@ -1,26 +1,29 @@
 """Running the compiled loop in chunks, with the host's work between them."""
 
+import dataclasses
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.extend.core import get_opaque_trace_state
 
+from nashflow._errors import InputError
 from nashflow._interrupts import deferred_interrupt
-from nashflow.core import Game, Remap
+from nashflow.core import Game
 from nashflow.dynamics import _loop, _refine
-from nashflow.dynamics._history import History
+from nashflow.dynamics._history import History, Table
 from nashflow.dynamics._loop import Chunk
 from nashflow.dynamics._round import Setup
-from nashflow.learners import AbstractLearner
+from nashflow.dynamics._run import Run
+from nashflow.learners import Learners, Setting, prepare
 
 _CHUNK_SECONDS = 0.2
-_GROWTH = 512
+_GROWTH = 1024
 _BUFFER_NUMBERS = 2**20
 _BUFFER_ROWS = 2048
 
@@ -30,39 +33,58 @@ begin = eqx.filter_jit(_loop.begin)
 advance = eqx.filter_jit(_loop.advance)
 
 
-@dataclass
 class Driver:
-    """A run in progress. Between calls to its methods, its fields describe `done` whole rounds.
+    """A run in progress. Between calls to its methods, it describes `done` whole rounds.
 
     Attributes:
-        prepare: Readies the caller's learner for a game.
         due: The rounds to record.
+        latest: What the game last measured.
         broken: Once a number is no longer finite, which runs have one.
     """
 
-    setup: Setup
-    prepare: Callable[[Game], AbstractLearner]
-    key: Array
-    runs: int | None
-    steps: int
-    due: np.ndarray
-    reached: Chunk
-    done: int = 0
-    broken: np.ndarray | None = None
-    latest: dict[str, Any] = field(default_factory=dict)
+    def __init__(
+        self,
+        setup: Setup,
+        learner: Learners,
+        setting: Setting,
+        streams: Any,
+        due: np.ndarray,
+        start: Array | None,
+    ) -> None:
+        self.setup, self.learner, self.streams, self.due = setup, learner, streams, due
+        self._setting = setting._replace(space=None, game=None)  # type: ignore[arg-type]
+        self.done, self.last = 0, setting.steps or 0
+        self.runs = len(streams) if streams.ndim == 2 else None
+        # The compiled call would not see a tracer that a user's function closes over.
+        self.reached: Chunk = (_loop.begin if is_tracing() else begin)(setup, start, self.runs)
+        self.latest: dict[str, Any] = {}
+        self.broken: np.ndarray | None = None
+        self.restart_records({}, {})
 
-    def __post_init__(self) -> None:
+    def resume(self, run: Run) -> None:
+        """Take over the state and the records of `run`."""
+        recorded = run.history.keys() - {"step"}
+        names = {*self.setup.recorder.names, *self.setup.recorder.functions}
+        if _layout(run.state) != _layout(self.reached) or recorded not in (names, set()):
+            raise InputError(
+                "`resume` does not fit this call. Give `resume.game` or a game with its "
+                "coordinates, and the learner, feedback, batch and `record` that it was played with."
+            )
+        self.done, self.reached = run.steps, run.state
+        self.restart_records(run.history, {})
+        self.measures.add_before(run.steps, run.measures)
+
+    def restart_records(self, history: Table, measures: Table) -> None:
         self.history, self.measures = History(self.runs), History(self.runs)
+        self.history.add(history)
+        self.measures.add(measures)
 
     def run(self, progress: Progress | None, after_chunk: Callable[[], object]) -> str:
         """Play on until the end, Ctrl-C or a number that is not finite, and say which."""
         pace = 1
         with deferred_interrupt() as interrupted:
-            while self.done < self.steps:
-                if self.done in self.setup.game.change_steps:
-                    self._follow(*self.setup.game.change(self.reached.x, self.done))
-                if _refine.is_due(self.setup.game, self.done):
-                    self._refine()
+            while self.done < self.last:
+                self.refine_if_due()
                 pace = self._play_chunk(pace)
                 if self.broken is not None:
                     return "diverged"
@@ -73,20 +95,34 @@ class Driver:
                     return "interrupted"
         return "finished"
 
-    def measure(self) -> None:
-        """Have a refining game measure the present strategy."""
-        self._note(self.setup.game.survey(self.reached.x))
+    def play_traced(self) -> Run:
+        """Play to the end in one pure scan."""
+        if self.setup.game.refine_every is not None or self.done:
+            raise InputError("Under jit, vmap or grad a run can neither add actions nor resume.")
+        due = jnp.asarray(np.append(self.due, 0))
+        state = self.reached.carry, self.streams, 0, self.last, due
+        chunk = _loop.advance(self.setup, *state, self.runs)
+        self.reached, self.done = chunk._replace(rows={}), self.last
+        axis = 0 if self.runs is None else 1
+        rows = {
+            k: jax.lax.slice_in_dim(a, 0, len(self.due), 1, axis) for k, a in chunk.rows.items()
+        }
+        return self._run("finished", rows and rows | {"step": self.due}, {})
 
-    def _note(self, measures: dict[str, Any]) -> None:
-        self.latest = dict(measures)
-        self.measures.add_row(self.done, self.latest)
+    def result(self, status: str) -> Run:
+        """The run so far."""
+        if status == "finished" and self.setup.game.refine_every is not None:
+            self.measures.add_row(
+                self.done, _refine.final_measures(self.setup.game, self.reached.x)
+            )
+        return self._run(status, self.history.table(), self.measures.table())
 
-    def _refine(self) -> None:
+    def refine_if_due(self) -> None:
+        if not _refine.is_due(self.setup.game, self.done):
+            return
         game, remap = self.setup.game.refine(self.reached.x)
-        self._note(remap.measures)
-        self._follow(game, remap)
-
-    def _follow(self, game: Game, remap: Remap) -> None:
+        self.latest = remap.measures
+        self.measures.add_row(self.done, remap.measures)
         if game is not self.setup.game:
             self.history.follow(remap)
             self.move_to(game)
@@ -94,39 +130,46 @@ class Driver:
 
     def move_to(self, game: Game) -> None:
         """Go on with a refinement of the game."""
-        self.setup = replace(self.setup, game=game, learner=self.prepare(game))
+        learner = prepare(self.learner, self._setting._replace(space=game.space, game=game))
+        self.setup = dataclasses.replace(self.setup, game=game, learner=learner)
+
+    def arguments(self, count: int) -> tuple[Any, ...]:
+        """What the compiled loop takes to play the next `count` rounds."""
+        rounds = np.asarray(self.done), np.asarray(count), self._upcoming()
+        return self.setup, self.reached.carry, self.streams, *rounds, self.runs
 
     def _play_chunk(self, pace: int) -> int:
         """Play up to `pace` rounds, and return how many should fit in the next chunk's time."""
         count, started = min(pace, self._room()), time.perf_counter()
-        chunk = self._attempt(count)
-        if np.all(np.asarray(chunk.finite)):
-            self._accept(chunk, count)
-        else:
-            self._stop_before_fault(count, chunk)
+        if (faults := self._attempt(count)) is not None:
+            self._stop_before_fault(count, faults)
         fitting = int(count * _CHUNK_SECONDS / (time.perf_counter() - started))
         return max(1, min(fitting, _GROWTH * pace))
 
-    def _stop_before_fault(self, count: int, failed: Chunk) -> None:
+    def _attempt(self, count: int) -> np.ndarray | None:
+        """Play `count` rounds. If a run does not stay finite, undo them and say which."""
+        chunk, upcoming = advance(*self.arguments(count)), self._upcoming()
+        if not (finite := np.asarray(chunk.finite)).all():
+            return np.flatnonzero(~finite)
+        self.reached, self.done = chunk._replace(rows={}), self.done + count
+        self.history.add_first(upcoming[(upcoming > 0) & (upcoming <= self.done)], chunk.rows)
+        return None
+
+    def _stop_before_fault(self, count: int, faults: np.ndarray) -> None:
         """Replay by halves up to the last finite round. One of the next `count` is not."""
         while count > 1:
             half = count // 2
-            chunk = self._attempt(half)
-            if np.all(np.asarray(chunk.finite)):
-                self._accept(chunk, half)
-                count -= half
-            else:
-                count, failed = half, chunk
-        self.broken = np.flatnonzero(~np.asarray(failed.finite))
+            earlier = self._attempt(half)
+            count, faults = (count - half, faults) if earlier is None else (half, earlier)
+        self.broken = faults
 
     def _room(self) -> int:
         """How many rounds remain before the end, a refinement, or a full record buffer."""
-        ends, every = [self.steps], self.setup.game.refine_every
-        ends += [step for step in self.setup.game.change_steps if step > self.done]
+        ends, every = [self.last], self.setup.game.refine_every
         if every is not None:
             ends.append((self.done // every + 1) * every)
-        if (last := self._upcoming()[-1]) > 0:
-            ends.append(int(last))
+        if (filling := self._upcoming()[-1]) > 0:
+            ends.append(int(filling))
         return min(ends) - self.done
 
     def _upcoming(self) -> np.ndarray:
@@ -137,18 +180,11 @@ class Driver:
         slots[: len(rounds)] = rounds
         return slots
 
-    def _attempt(self, count: int) -> Chunk:
-        return advance(*self.arguments(count))
-
-    def arguments(self, count: int) -> tuple[Any, ...]:
-        """What the compiled loop takes to play the next `count` rounds."""
-        done, length = np.asarray(self.done), np.asarray(count)
-        return self.setup, self.reached.carry, self.key, done, length, self._upcoming(), self.runs
-
-    def _accept(self, chunk: Chunk, count: int) -> None:
-        upcoming = self._upcoming()
-        self.reached, self.done = chunk._replace(rows={}), self.done + count
-        self.history.add_first(upcoming[(upcoming > 0) & (upcoming <= self.done)], chunk.rows)
+    def _run(self, status: str, history: dict[str, Any], measures: dict[str, Any]) -> Run:
+        setup, reached = self.setup, self.reached
+        outcome = reached.x, reached.average, self.done, status, setup.game, history, measures
+        given = self.runs, self.learner, setup.online, setup.feedback, setup.noise
+        return Run(*outcome, *given, reached)
 
 
 def is_tracing() -> bool:
@@ -156,3 +192,8 @@ def is_tracing() -> bool:
     here = get_opaque_trace_state()
     with jax.core.eval_context():
         return here != get_opaque_trace_state()
+
+
+def _layout(tree: Any) -> Any:
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, [leaf.shape for leaf in leaves]

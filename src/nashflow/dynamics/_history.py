@@ -1,32 +1,13 @@
 """The records of a run, kept on the host as they arrive."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nashflow._errors import InputError
 from nashflow.core import Remap
 from nashflow.dynamics._record import BY_COORDINATE
-from nashflow.learners._checks import whole
-
-_PER_DECADE = 20
 
 Table = dict[str, np.ndarray]
-
-
-def rounds_to_record(at: int | str | Sequence[int], steps: int) -> np.ndarray:
-    """The rounds that `play`'s `at` stands for, ascending."""
-    if isinstance(at, str) and at == "log":
-        powers = np.arange(_PER_DECADE * np.log10(max(steps, 1))) / _PER_DECADE
-        return np.union1d(np.rint(10**powers), [steps]).astype(int)[steps == 0 :]
-    if isinstance(at, int | float | np.number):
-        every = whole("at", at)
-        return np.minimum(np.arange(every, steps + every, every), steps)
-    rounds = np.unique(at)
-    if rounds.dtype.kind not in "iu" or ((rounds < 1) | (rounds > steps)).any():
-        raise InputError(f'`at` must be an interval, "log", or a list of rounds from 1 to {steps}.')
-    return rounds.astype(int)
 
 
 class _Origin(NamedTuple):
@@ -57,6 +38,11 @@ class History:
             first = np.arange(len(steps))
             rows = {name: np.take(np.asarray(a), first, self._axis) for name, a in buffers.items()}
             self.add(rows | {"step": steps})
+
+    def add_before(self, step: int, table: Table) -> None:
+        """Append the rows of `table` that come before `step`."""
+        steps = table.get("step", np.zeros(0))
+        self.add_first(steps[steps < step], {k: a for k, a in table.items() if k != "step"})
 
     def add_row(self, step: int, values: dict[str, Any]) -> None:
         """Append one row."""

@@ -29,11 +29,11 @@ class Chunk(NamedTuple):
 
 def begin(setup: Setup, start: Array | None, runs: int | None) -> Chunk:
     """The chunk of no rounds."""
-    return over_runs(lambda setup: _ended(setup, setup.begin(start), {}, 0), setup, runs)
+    return over_runs(lambda setup: ended(setup, setup.begin(start), {}, 0), setup, runs)
 
 
 def advance(
-    setup: Setup, carry: Carry, key: Array, done: Any, count: Any, due: Array, runs: int | None
+    setup: Setup, carry: Carry, stream: Array, done: Any, count: Any, due: Array, runs: int | None
 ) -> Chunk:
     """Play the `count` rounds after the first `done`, recording those in `due` (ascending).
 
@@ -44,7 +44,7 @@ def advance(
 
     def draw(rounds: Array) -> Any:
         """Random numbers with an axis for `rounds`, then one for runs."""
-        return jax.vmap(lambda t: over_runs(partial(Setup.draw, t=t), setup, runs, key))(rounds)
+        return jax.vmap(lambda t: over_runs(partial(Setup.draw, t=t), setup, runs, stream))(rounds)
 
     def play(start: Array, length: Any, state: Any) -> Any:
         draws = draw(start + jnp.arange(block or 1))
@@ -63,13 +63,13 @@ def advance(
         return play(first + b * block, length, state)
 
     block = _block_length(jax.eval_shape(draw, first[None]), count)
-    rows = over_runs(partial(_buffers, t=first, slots=len(due)), setup, runs, carry, key)
+    rows = over_runs(partial(_buffers, t=first, slots=len(due)), setup, runs, carry, stream)
     state = carry, rows, jnp.zeros((), int)
     if block:
         state = lax.fori_loop(0, -(-count // block), play_block, state)
     else:
         state = play(first, count, state)
-    return over_runs(partial(_ended, done=done + count), setup, runs, *state[:2])
+    return over_runs(partial(ended, done=done + count), setup, runs, *state[:2])
 
 
 def _round(
@@ -84,16 +84,17 @@ def _round(
     return carry, {k: lax.dynamic_update_index_in_dim(rows[k], row[k], slot, 0) for k in rows}
 
 
-def _ended(setup: Setup, carry: Carry, rows: Rows, done: Any) -> Chunk:
+def ended(setup: Setup, carry: Carry, rows: Rows, done: Any) -> Chunk:
+    """The chunk of one run that has played `done` rounds."""
     finite = jnp.all(jnp.isfinite(carry.total))
     return Chunk(carry, setup.strategy(carry), setup.average(carry, done), rows, finite)
 
 
-def _buffers(setup: Setup, carry: Carry, key: Array, *, t: Array, slots: int) -> Rows:
+def _buffers(setup: Setup, carry: Carry, stream: Array, *, t: Array, slots: int) -> Rows:
     """Room for `slots` records, and one to spare for the rounds after the last."""
     if setup.recorder.idle:
         return {}
-    row = jax.eval_shape(lambda: setup.recorder.row(setup.play(carry, t, setup.draw(key, t))[1]))
+    row = jax.eval_shape(lambda: setup.recorder.row(setup.play(carry, t, setup.draw(stream, t))[1]))
     return {name: jnp.zeros((slots + 1, *a.shape), a.dtype) for name, a in row.items()}
 
 

@@ -46,11 +46,6 @@ class Setup(eqx.Module):
     def space(self) -> AbstractSet:
         return self.game.space
 
-    @property
-    def exact(self) -> bool:
-        """Whether the learner sees F(x) itself."""
-        return self.noise is None and isinstance(self.feedback, Full)
-
     def begin(self, start: Array | None) -> Carry:
         """The carry before round 1."""
         x = self.space.default_point() if start is None else self.space.project(start)
@@ -66,8 +61,10 @@ class Setup(eqx.Module):
         x = self.strategy(carry)
         return jnp.where(done > 0, (carry.total - x) / jnp.maximum(done, 1), x)
 
-    def draw(self, key: Array, t: Array) -> tuple[Any, Array | None]:
-        """Round `t`'s random numbers, which depend on nothing but `key` and `t`."""
+    def draw(self, stream: Array, t: Array) -> tuple[Any, Array | None]:
+        """Round `t`'s random numbers, which depend on nothing but `t`, a seed and a run number."""
+        seed, run = stream
+        key = jax.random.fold_in(jax.random.key(seed, impl="threefry2x32"), run)
         key = jax.random.fold_in(key, t)
         noise = None if self.noise is None else jax.random.normal(key, (self.game.noise_size,))
         return self.feedback.draw(self.game, jax.random.fold_in(key, 0)), noise
@@ -88,6 +85,12 @@ class Setup(eqx.Module):
         seen = masked(self.space, self.feedback.observe(game, x, t, own, noise))
         total, carry = carry.total, self.learn(carry, seen, t)
         size = jnp.asarray(self.learner.step_size(self.space, carry.state), float)
-        played = Played(t, game, self.online, x, seen, self.exact, size, total, carry.sums)
+        exact = is_exact(self.feedback, self.noise)
+        played = Played(t, game, self.online, x, seen, exact, size, total, carry.sums)
         sums = self.recorder.add(played)
         return carry._replace(sums=sums), played._replace(sums=sums)
+
+
+def is_exact(feedback: AbstractFeedback, noise: Array | None) -> bool:
+    """Whether the learner sees F(x) itself."""
+    return noise is None and isinstance(feedback, Full)

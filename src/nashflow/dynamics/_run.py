@@ -26,6 +26,7 @@ class Run(eqx.Module):
         online: The changing game, if there was one.
         feedback: What the players saw.
         noise: The deviation of the noise on it, or None.
+        state: What `play(resume=run)` goes on from.
     """
 
     x: Array
@@ -40,6 +41,7 @@ class Run(eqx.Module):
     online: Online | None
     feedback: AbstractFeedback
     noise: Array | None
+    state: Any
 
     def game_at(self, t: Array, x: Array) -> Game:
         """The game of round `t`, in which `x` was played. Pure, so `vmap` can replay the run."""

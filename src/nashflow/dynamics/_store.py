@@ -3,7 +3,6 @@
 import hashlib
 import re
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ import numpy as np
 from nashflow._errors import InputError
 from nashflow._files import atomic
 from nashflow.core import Game, Simplices
+from nashflow.dynamics._driver import Driver
 
 VERSION = 1
 
@@ -81,14 +81,35 @@ def restore(game: Game, saved: dict[str, np.ndarray]) -> Game:
     )
 
 
-def fingerprint(function: Callable[..., Any], arguments: tuple[Any, ...], data: Any) -> str:
-    """A digest of the program that the jitted `function` is for `arguments`, and of `data`.
+def state_of(driver: Driver) -> Sections:
+    """All that `driver` has reached."""
+    game = driver.setup.game
+    return {
+        "run": {"done": driver.done},
+        "state": leaves(driver.reached),
+        "game": {} if game.refine_every is None else snapshot(game),
+        "history": driver.history.table(),
+        "measures": driver.measures.table(),
+    }
 
-    The program's text covers users' functions and the numbers that they close over.
-    """
-    program = function.lower(*arguments).as_text()  # type: ignore[attr-defined]
-    digest = hashlib.sha256(re.sub(r'backend_config = "\d+"', "", program).encode())
+
+def bring_back(driver: Driver, saved: Sections) -> None:
+    """Put `driver` where the one that was saved stood."""
+    if "game" in saved:
+        driver.move_to(restore(driver.setup.game, saved["game"]))
+    driver.done, driver.reached = int(saved["run"]["done"]), like(driver.reached, saved["state"])
+    driver.restart_records(saved.get("history", {}), saved.get("measures", {}))
+
+
+def outline(tree: Any) -> str:
+    """The classes and static settings of a pytree, without memory addresses."""
+    return re.sub(r"0x[0-9a-f]+", "", eqx.tree_pformat(tree))
+
+
+def digest(text: str, data: Any) -> str:
+    """A short name for `text` together with the numbers of the pytree `data`."""
+    state = hashlib.sha256(text.encode())
     for array in map(np.asarray, jax.tree.leaves(data)):
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:32]
+        state.update(f"{array.dtype}{array.shape}".encode())
+        state.update(np.ascontiguousarray(array).data)
+    return state.hexdigest()[:32]
