@@ -1,5 +1,6 @@
 """A road network and its demand, as arrays over dense node and link indices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -7,8 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads.costs._base import LinkCost
+
+_PER_LINK = ("link_ids", "head", "capacity", "length", "toll", "preload")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +84,7 @@ class Network:
         through: Whether a route may pass through each node.
         zones: The nodes where trips may start or end, in increasing order.
         classes: Demand by vehicle class; empty if none was given.
+        zone_ids: The user's id of each zone, where it is not its node's.
         preload: Fixed flow that slows each link but is not assigned.
         coordinates: x and y of each node, NaN where unknown.
         link_columns: The input's other link columns.
@@ -100,6 +105,7 @@ class Network:
     through: Mask
     zones: Indices
     classes: tuple[VehicleClass, ...] = ()
+    zone_ids: NDArray[Any] | None = None
     preload: Floats | None = None
     turns: Turns | None = None
     coordinates: Floats | None = None
@@ -107,6 +113,27 @@ class Network:
     metadata: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        """Kernels check no bounds, so every array that they index with is checked here."""
+        per_link = {name: getattr(self, name) for name in _PER_LINK}
+        per_link |= {f"banned of class {v.name}": v.banned for v in self.classes}
+        per_link |= {f"cost parameter {i}": p for i, p in enumerate(self._cost_parameters())}
+        for name, values in per_link.items():
+            _check_shape(name, values, self.n_links, "link")
+        _check_shape("through", self.through, self.n_nodes, "node")
+        for name in ("tail", "head", "zones"):
+            _check_range(name, getattr(self, name), self.n_nodes)
+        for trips in (vehicles.trips for vehicles in self.classes):
+            for name in ("origin", "destination"):
+                _check_shape(name, getattr(trips, name), len(trips), "pair")
+                _check_range(name, getattr(trips, name), self.n_nodes)
+        if self.turns is not None:
+            _check_range("inbound", self.turns.inbound, self.n_links)
+            _check_range("outbound", self.turns.outbound, self.n_links)
+
+    def _cost_parameters(self) -> Sequence[Any]:
+        return self.cost.parameters(np.zeros(self.n_links))
 
     @property
     def n_nodes(self) -> int:
@@ -124,3 +151,18 @@ class Network:
     def __repr__(self) -> str:
         pairs = sum(len(vehicles.trips) for vehicles in self.classes)
         return f"<Network {self.name}: {self.n_nodes} nodes, {self.n_links} links, {pairs} pairs>"
+
+
+def _check_shape(name: str, values: NDArray[Any] | None, size: int, item: str) -> None:
+    if values is not None and np.shape(values) != (size,):
+        raise InputError(
+            f"`{name}` has shape {np.shape(values)}. Give one value per {item}, {size} in all."
+        )
+
+
+def _check_range(name: str, indices: Indices, size: int) -> None:
+    if indices.size and not 0 <= indices.min() <= indices.max() < size:
+        raise InputError(
+            f"`{name}` runs from {indices.min()} to {indices.max()}. "
+            f"Give positions from 0 to {size - 1}, not ids."
+        )

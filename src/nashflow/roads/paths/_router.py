@@ -74,12 +74,13 @@ class Router:
     def metric(self, edge_cost: Floats) -> Metric:
         return customise(self.hierarchy, edge_cost)
 
-    def blocks(self, trips: Trips) -> list[Block]:
+    def blocks(self, trips: Trips, start: int = 0) -> list[Block]:
+        """The table's origins in order, numbered from `start`."""
         changes = np.flatnonzero(trips.origin[1:] != trips.origin[:-1]) + 1
         first = np.concatenate(([0], changes, [len(trips)])) if len(trips) else np.zeros(1, int)
         source, sink = self.source[trips.origin[first[:-1]]], self.sink[trips.destination]
         return [
-            Block(i, source[i : i + LANES], first[i : i + LANES + 1], sink, trips.volume)
+            Block(start + i, source[i : i + LANES], first[i : i + LANES + 1], sink, trips.volume)
             for i in range(0, source.size, LANES)
         ]
 

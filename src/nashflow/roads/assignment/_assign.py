@@ -1,0 +1,177 @@
+"""`assign`: rounds of search and settling until the gap is small enough."""
+
+import threading
+from collections.abc import Callable
+from numbers import Integral, Real
+
+import numpy as np
+
+from nashflow._errors import InputError, Interrupted, NotConverged
+from nashflow._interrupts import deferred_interrupt
+from nashflow.roads._network import Network
+from nashflow.roads.assignment._result import Assignment, Status
+from nashflow.roads.assignment._solver import K, Solver
+from nashflow.roads.assignment._warm import inherit, router_for
+from nashflow.roads.paths._reachable import routable
+
+LEAST_GAP = 1e-15
+_PATIENCE = 40  # rounds without a new best gap, after which a run has stalled
+
+Progress = Callable[[int, float], object]
+
+
+def assign(
+    network: Network,
+    gap: float = 1e-8,
+    *,
+    objective: str = "user",
+    threads: int | None = None,
+    max_iterations: int = 1000,
+    start: Assignment | None = None,
+    drop_unreachable: bool = False,
+    progress: Progress | None = None,
+    strict: bool = True,
+) -> Assignment:
+    """Find the link flows at which no driver has a cheaper route.
+
+    Args:
+        network: Links and demand, as `read` returns them.
+        gap: The relative gap to reach, from 1e-15 up.
+        objective: "user" for the user equilibrium, or "system" for the flows of least total cost:
+            time, tolls and distance terms over passenger cars, plus delay caused to the preload.
+        threads: How many to use; by default every core. The result does not depend on it.
+        max_iterations: The most times to measure the gap.
+        start: An assignment of a similar network to start from. It is left as it is.
+        drop_unreachable: Leave out trips that have no route, and count them in the notes.
+        progress: Called with the iteration and its gap.
+        strict: Whether to raise if the gap is not reached.
+
+    Raises:
+        InputError: Some trip has no route, or an argument or cost makes no sense.
+        NotConverged: The gap was not reached. Its `result` holds what was.
+        Interrupted: Ctrl-C was pressed. Its `result` holds what was reached.
+    """
+    _check(network, gap, objective, max_iterations)
+    earlier = None if start is None else start.solver
+    cost = network.cost.marginal() if objective == "system" else network.cost
+    with deferred_interrupt() as stop:
+        router = router_for(network, earlier, threads)
+        solver = Solver(network, cost, router)
+        if not (solver.load(inherit(solver, earlier)) and _still_routed(solver, earlier)):
+            solver = Solver(routable(network, router, drop_unreachable), cost, router)
+            solver.load(inherit(solver, None))
+        status, history = _iterate(solver, gap, max_iterations, progress, stop)
+    result = _result(solver, objective, status, history)
+    if stop.is_set():
+        raise Interrupted(result)
+    if strict and not result.converged:
+        raise NotConverged(_shortfall(result, gap), result)
+    return result
+
+
+def warm_up() -> None:
+    """Load, or on first use compile, the kernels that reading and assigning need."""
+    from nashflow.roads.examples import braess
+
+    assign(braess(), threads=1)
+
+
+def _still_routed(solver: Solver, earlier: Solver | None) -> bool:
+    """Whether bans that are new since the earlier assignment leave every trip a route."""
+    if earlier is None or np.isfinite(solver.fixed).all():
+        return True
+    return all(
+        np.isfinite(solver.router.pair_costs(np.where(np.isinf(fixed), np.inf, 0), v.trips)).all()
+        for v, fixed in zip(solver.network.classes, solver.fixed, strict=True)
+    )
+
+
+def _iterate(
+    solver: Solver, target: float, limit: int, progress: Progress | None, stop: threading.Event
+) -> tuple[Status, list[tuple[float, float]]]:
+    """Ends just after a search that moved nothing, so the last gap is that of the flows held."""
+    history: list[tuple[float, float]] = []
+    gap, best, idle, cheapest = K["first"], np.inf, 0, np.inf
+    while True:
+        total, potential = solver.tally(), _potential(solver)
+        ending = _ending(stop, len(history) + 1 >= limit, idle >= _PATIENCE)
+        scale = cheapest if history else solver.paid(np.nan_to_num(solver.time + solver.fixed, posinf=0))
+        tolerance = K["kappa"] * 0.5**idle * min(gap, K["cap"]) * scale / solver.trips.sum()
+        enough = np.inf if ending else target * scale * 2 if history else target * scale
+        enough = np.inf if ending else target * min(total, 2 * scale)
+        cheapest, moved = solver.search(tolerance, enough, min(K["trust"], 10 * gap**0.5))
+        gap = 1 - cheapest / total if total else 0.0
+        history.append((gap, potential))
+        if progress is not None:
+            progress(len(history), gap)
+        if not moved and (gap <= target or ending):
+            return "converged" if gap <= target else ending, history
+        gap = max(gap, target)
+        best, idle = (gap, 0) if gap < best else (best, idle + 1)
+        solver.settle(K["inner"] * min(gap, K["cap"]) * cheapest, stop)
+
+
+def _ending(stop: threading.Event, last: bool, stalled: bool) -> Status | None:
+    return "interrupted" if stop.is_set() else "stalled" if stalled else "max_iterations" if last else None
+
+
+def _potential(solver: Solver) -> float:
+    if not solver.cost.separable:
+        return np.nan
+    flow = solver.class_flows.sum(axis=0)[: solver.network.n_links]
+    area = solver.cost.integral(solver.preload + flow).sum()
+    if solver.network.preload is not None:
+        area -= solver.cost.integral(solver.preload).sum()
+    return float(area) + solver.paid(solver.fixed)
+
+
+def _result(
+    solver: Solver, kind: str, status: Status, history: list[tuple[float, float]]
+) -> Assignment:
+    network, on_edges = solver.network, solver.class_flows.sum(axis=0)
+    flow, first = on_edges[: network.n_links], network.classes[0]
+    time = network.cost.time(flow + solver.preload)
+    pce = np.array([[vehicles.pce] for vehicles in network.classes])
+    gaps, objectives = np.array(history).T
+    return Assignment(
+        network=network,
+        kind=kind,
+        flow=flow,
+        class_flows=solver.class_flows[:, : network.n_links] / pce,
+        time=time,
+        cost=time + first.toll_factor * network.toll + first.distance_factor * network.length,
+        relative_gap=history[-1][0],
+        objective=history[-1][1],
+        total_travel_time=float((on_edges * solver.router.edge_cost(time)).sum()),
+        iterations=len(history),
+        status=status,
+        history={"iteration": np.arange(gaps.size) + 1, "relative_gap": gaps, "objective": objectives},
+        solver=solver,
+    )
+
+
+def _shortfall(result: Assignment, target: float) -> str:
+    remedy = "allow more iterations" if result.status == "max_iterations" else "check the costs"
+    return (
+        f"The gap is {result.relative_gap:.2e} after {result.iterations} iterations "
+        f"({result.status.replace('_', ' ')}), short of {target:g}. Ask for a larger gap, or {remedy}."
+    )
+
+
+def _check(network: Network, gap: float, objective: str, max_iterations: int) -> None:
+    if not isinstance(network, Network):
+        raise InputError(f"`network` is a {type(network).__name__}. Pass what `read` returns.")
+    if not (isinstance(gap, Real) and LEAST_GAP <= gap <= 1):
+        raise InputError(
+            f"`gap` is {gap!r}. Give a number from {LEAST_GAP:g}, the least that double precision "
+            "can certify, to 1."
+        )
+    if objective not in ("user", "system"):
+        raise InputError(f"`objective` is {objective!r}. Choose 'user' or 'system'.")
+    if not (isinstance(max_iterations, Integral) and max_iterations >= 1):
+        raise InputError(f"`max_iterations` is {max_iterations!r}. Give a whole number from 1.")
+    if not any(len(vehicles.trips) for vehicles in network.classes):
+        raise InputError(
+            f"{network.name} has no trips between different zones. Give a trip table with "
+            "--demand (in Python, `demand=`)."
+        )

@@ -1,0 +1,168 @@
+"""The state of an assignment, and the steps that improve it: load, search and settle."""
+
+import threading
+from functools import partial
+
+import numpy as np
+
+from nashflow._errors import InputError
+from nashflow.roads._arrays import Floats, Indices
+from nashflow.roads._network import Network
+from nashflow.roads.assignment._detours import empty_scratch, find_detours, locate
+from nashflow.roads.assignment._origins import add_rows, load_block, no_flows
+from nashflow.roads.assignment._shifts import ANCHOR, FLOW, TIME, Traffic, reprice, shift_along
+from nashflow.roads.costs._base import LinkCost
+from nashflow.roads.costs._compiled import compiled
+from nashflow.roads.paths._router import Block, Router, Workspace
+
+import os
+K = dict(G=8, kappa=.1, horizon=1e4, inner=.01, passes=30, ahead=.5, cap=.1, first=1e-2, trust=.05, heat=1.)
+K.update(eval(os.environ.get("NF_K", "{}")))
+
+
+class Solver:
+    """Flows by origin under one link cost. An origin is counted once for each class.
+
+    Threads only find things. Every change to shared flows happens on the calling thread, in the
+    order of the blocks, so results do not depend on the number of threads.
+
+    Attributes:
+        blocks: Each class's origins.
+        rows: Class `c` has origins `rows[c]` to `rows[c + 1]`.
+        class_flows: Each class's flow on each edge, in passenger cars, as of the last `tally`.
+        detours: Those worth keeping from the last search.
+    """
+
+    def __init__(self, network: Network, cost: LinkCost, router: Router) -> None:
+        self.network, self.cost, self.router = network, cost, router
+        self.blocks: list[list[Block]] = []
+        self.rows = [0]
+        for vehicles in network.classes:
+            self.blocks.append(router.blocks(vehicles.trips, self.rows[-1]))
+            self.rows.append(self.rows[-1] + sum(b.source.size for b in self.blocks[-1]))
+        n_edges = router.penalty.size
+        self.flows = no_flows(self.rows[-1], n_edges)
+        self.class_flows = np.zeros((len(network.classes), n_edges))
+        self.fixed = np.stack([router.edge_cost(network.fixed_cost(v)) for v in network.classes])
+        self.trips = np.array([v.pce * v.trips.volume.sum() for v in network.classes])
+        self.preload = np.zeros(network.n_links) if network.preload is None else network.preload
+        self.detours = np.zeros(0, np.uint32)
+        state = np.zeros((n_edges, 4))
+        state[:, ANCHOR] = np.inf
+        class_of = np.repeat(np.arange(len(self.blocks), dtype=np.uint32), np.diff(self.rows))
+        table, formula = cost.table(self.preload), compiled(cost.formula).address
+        self._traffic = Traffic(state, table, formula, 0.0, self.flows.flow, self.fixed, class_of)
+        self._local = threading.local()
+        self._horizon, self._count = 0.0, 0
+
+    @property
+    def time(self) -> Floats:
+        return self._traffic.state[:, TIME]
+
+    def load(self, classes: list[int]) -> bool:
+        """Put these classes on cheapest routes, a part at a time. False if some trip has none.
+
+        Costs rise with each part, and partly anticipate the parts to come.
+        """
+        parts = min(K["G"], max((len(self.blocks[c]) for c in classes), default=0))
+        settled, loaded = self.class_flows.sum(axis=0), np.zeros(self.time.size)
+        for part in range(parts):
+            self._price(settled + loaded * (parts / max(part, 1)) ** K["ahead"])
+            for c in classes:
+                blocks = self.blocks[c][part::parts]
+                metric = self.router.metric(self.time + self.fixed[c])
+                work = partial(self._load_block, metric.cost, float(self.network.classes[c].pce))
+                routed = list(self.router.search(metric, blocks, work))
+                if not all(routed):
+                    return False
+                for block in blocks:
+                    add_rows(self.flows, block.start, block.start + block.source.size, loaded)
+        return True
+
+    def tally(self) -> float:
+        """Sum the origins' flows afresh and price them exactly. Returns what all trips pay."""
+        self.class_flows[:] = 0
+        for c, flow in enumerate(self.class_flows):
+            add_rows(self.flows, self.rows[c], self.rows[c + 1], flow)
+        self._price(self.class_flows.sum(axis=0))
+        return self.paid(self.time + self.fixed)
+
+    def paid(self, cost: Floats) -> float:
+        """The total of `cost[class, edge]` over the flows. An unused ban costs nothing."""
+        return float((np.where(self.class_flows > 0, cost, 0) * self.class_flows).sum())
+
+    def search(self, tolerance: float, enough: float, trust: float) -> tuple[float, bool]:
+        """Find detours that save more than `tolerance`, and shift flow along them once.
+
+        No flow moves unless the excess cost is above `enough`. Returns what all trips would have
+        paid on cheapest routes, and whether flow moved.
+        """
+        self._traffic = self._traffic._replace(trust=trust)
+        self._horizon, self._count = K["horizon"] * tolerance, 0
+        span = np.zeros((self.rows[-1], 2), int)
+        locate(self.detours, span)
+        searches = []
+        for blocks, fixed in zip(self.blocks, self.fixed, strict=True):
+            metric = self.router.metric(self.time + fixed)
+            work = partial(self._find, metric.cost, tolerance, span)
+            searches.append(self.router.search(metric, blocks, work))
+        cheapest, excess = 0.0, 0.0
+        waiting, kept = [], []
+        for vehicles, search in zip(self.network.classes, searches, strict=True):
+            for stream, least, waste in search:
+                cheapest, excess = cheapest + vehicles.pce * least, excess + waste
+                waiting.append(stream)
+                while waiting and not excess <= enough:
+                    kept.append(self._shift(waiting.pop(0), np.inf)[0].copy())
+        self.detours = np.concatenate([*kept, *waiting, self.detours[:0]])
+        return cheapest, bool(kept)
+
+    def settle(self, goal: float, stop: threading.Event) -> None:
+        """Shift along the known detours until their excess cost is below `goal`, or for a while."""
+        excess = goal
+        for _ in range(K["passes"]):
+            self.detours, excess = self._shift(self.detours, K["heat"] * excess / max(self._count, 1))
+            if excess <= goal or stop.is_set():
+                break
+
+    def _shift(self, stream: Indices, heat: float) -> tuple[Indices, float]:
+        hot = np.empty(stream.size // 8 + 1, int)
+        length, count, excess = shift_along(self._traffic, stream, self._horizon, hot, heat)
+        self._count = count if heat < np.inf else self._count + count
+        return stream[:length], excess
+
+    def _price(self, assigned: Floats) -> None:
+        links = self._traffic.state[: self.network.n_links]
+        links[:, FLOW] = flow = assigned[: len(links)] + self.preload
+        if not self.cost.separable:
+            self._traffic.parameters[:], links[:, ANCHOR] = self.cost.table(flow), np.inf
+        reprice(self._traffic)
+        sound = np.isfinite(self.time) & (self.time + self.fixed.min(axis=0) >= 0)
+        if not sound.all():
+            link = int(np.argmin(sound))
+            raise InputError(_unsound(self.network, link, assigned[link], self.time + self.fixed))
+
+    def _load_block(self, cost: Floats, pce: float, block: Block, space: Workspace) -> bool:
+        graph, passing = self.router.graph, np.zeros(self.router.n_vertices)
+        return load_block(graph, cost, block, space.distance, space.tree, self.flows, pce, passing)
+
+    def _find(
+        self, cost: Floats, tolerance: float, span: Indices, block: Block, space: Workspace
+    ) -> tuple[Indices, float, float]:
+        local = self._local
+        if not hasattr(local, "scratch"):
+            local.scratch = empty_scratch(self.router.n_vertices, cost.size)
+            local.stream = np.empty(256 * cost.size, np.uint32)
+        end, cheapest, excess = find_detours(
+            self.router.graph, cost, block, space.distance, space.tree, self.flows,
+            local.scratch, tolerance, self.detours, span, local.stream,
+        )  # fmt: skip
+        return local.stream[:end].copy(), cheapest, excess
+
+
+def _unsound(network: Network, edge: int, flow: float, cost: Floats) -> str:
+    name = f"Link {network.link_ids[edge]}" if edge < network.n_links else "A turn"
+    return (
+        f"{name} costs {cost[:, edge].min():g} at a flow of {flow:g}. Costs must be finite and not "
+        "negative: check its capacity, power and toll, and the units of the demand."
+    )
