@@ -123,7 +123,7 @@ def _tabular(source: Any) -> Any:
         if not all(isinstance(row, tuple) and len(row) == 3 for row in source):
             raise InputError("demand: list (origin, destination, trips) tuples, or pass an array.")
         return {name: [row[part] for row in source] for part, name in enumerate(names)}
-    unnamed = hasattr(source, "columns") and source.index.names == [None]
+    unnamed = getattr(source, "ndim", 0) == 2 and source.index.names == [None]
     if unnamed and set(map(str, source.columns)) <= set(map(str, source.index)):
         return source.rename_axis("zone")
     return source
