@@ -14,7 +14,7 @@ from jax.extend.core import get_opaque_trace_state
 
 from nashflow._errors import InputError
 from nashflow._interrupts import deferred_interrupt
-from nashflow.core import Game
+from nashflow.core import Game, Remap
 from nashflow.dynamics import _loop, _refine
 from nashflow.dynamics._history import History, Table
 from nashflow.dynamics._loop import Chunk
@@ -68,7 +68,7 @@ class Driver:
         if _layout(run.state) != _layout(self.reached) or recorded not in (names, set()):
             raise InputError(
                 "`resume` does not fit this call. Give `resume.game` or a game with its "
-                "coordinates, and the learner, feedback, batch and `record` that it was played with."
+                "coordinates, and the learner, batch and `record` that it was played with."
             )
         self.done, self.reached = run.steps, run.state
         self.restart_records(run.history, {})
@@ -112,17 +112,20 @@ class Driver:
     def result(self, status: str) -> Run:
         """The run so far."""
         if status == "finished" and self.setup.game.refine_every is not None:
-            self.measures.add_row(
-                self.done, _refine.final_measures(self.setup.game, self.reached.x)
-            )
+            self.measures.add_row(self.done, self.setup.game.survey(self.reached.x))
         return self._run(status, self.history.table(), self.measures.table())
 
     def refine_if_due(self) -> None:
-        if not _refine.is_due(self.setup.game, self.done):
-            return
-        game, remap = self.setup.game.refine(self.reached.x)
-        self.latest = remap.measures
-        self.measures.add_row(self.done, remap.measures)
+        """Let the game change and refine itself, if it does so after `done` rounds."""
+        if self.done in self.setup.game.change_steps:
+            self._follow(*self.setup.game.change(self.reached.x, self.done))
+        if _refine.is_due(self.setup.game, self.done):
+            game, remap = self.setup.game.refine(self.reached.x)
+            self.latest = dict(remap.measures)
+            self.measures.add_row(self.done, self.latest)
+            self._follow(game, remap)
+
+    def _follow(self, game: Game, remap: Remap) -> None:
         if game is not self.setup.game:
             self.history.follow(remap)
             self.move_to(game)
@@ -166,6 +169,7 @@ class Driver:
     def _room(self) -> int:
         """How many rounds remain before the end, a refinement, or a full record buffer."""
         ends, every = [self.last], self.setup.game.refine_every
+        ends += [step for step in self.setup.game.change_steps if step > self.done]
         if every is not None:
             ends.append((self.done // every + 1) * every)
         if (filling := self._upcoming()[-1]) > 0:

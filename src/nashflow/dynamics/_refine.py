@@ -1,9 +1,9 @@
 """Following a game that changes its coordinates as play goes on.
 
 `game.refine(x)` is called before round 1 and after every `game.refine_every` rounds but the last.
-Returning the same game means that nothing changed. The final strategy's measures come from
-`game.measure(x)`, or if there is no such method from one more `refine`, whose game is dropped. In a batch x has a row for each run, and so may the new
-`space.active`, each array of the `Remap`, and each of its measures.
+Returning the same game means that nothing changed. `game.change` is followed in the same way, and
+`game.survey(x)` measures the final strategy. In a batch x has a row for each run, and so may the
+new `space.active`, each array of the `Remap`, and each of its measures.
 """
 
 from typing import Any
@@ -24,11 +24,6 @@ _MAPS = ("source", "fresh", "group_source", "group_fresh", "strategy")
 def is_due(game: Game, done: int) -> bool:
     """Whether `game` refines after `done` rounds."""
     return game.refine_every is not None and done % game.refine_every == 0
-
-
-def final_measures(game: Game, x: Array) -> dict[str, Any]:
-    """What `game` measures of `x`, without going on to another game."""
-    return game.measure(x) if hasattr(game, "measure") else game.refine(x)[1].measures
 
 
 def follow(setup: Setup, reached: Chunk, remap: Remap, done: int, runs: int | None) -> Chunk:
