@@ -49,7 +49,7 @@ def _identity(driver: Driver) -> str:
         dataclasses.replace(setup, game=None),  # type: ignore[arg-type]
         driver.reached,
         driver.streams,
-        (driver.done, driver.last, driver.due, game.refine_every),
+        (driver.done, driver.last, driver.due, game.refine_every, game.change_steps),
         driver.history.table(),
         over_runs(_probe, setup, driver.runs),
     )

@@ -1,7 +1,7 @@
 """What every learner is."""
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
 from jax import Array
@@ -32,7 +32,14 @@ class AbstractLearner(eqx.Module):
 
     `prepare` runs once, on the host. The other methods are pure, act on one run, and are called on
     the learner that `prepare` returned.
+
+    Attributes:
+        guarantees: What holds with the default step. "no-regret": average regret vanishes against
+            any bounded losses on a bounded set. "last-iterate": the strategy itself converges in a
+            smooth monotone game with exact feedback.
     """
+
+    guarantees: ClassVar[frozenset[str]] = frozenset()
 
     def prepare(self, setting: Setting) -> "AbstractLearner":
         """Refuse a set that does not suit this learner, and settle its defaults."""

@@ -30,6 +30,8 @@ class LazyState(NamedTuple):
 class AbstractLazyLearner(AbstractMirrorLearner):
     """The regulariser is centred on the first strategy, and again on each refined one."""
 
+    guarantees = frozenset({"no-regret"})
+
     def init(self, space: AbstractSet, x: Array) -> LazyState:
         anchor = self.geometry.dual(space, x)
         return LazyState(x, anchor, jnp.zeros_like(x), self.step.init(space, x))

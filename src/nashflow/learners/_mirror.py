@@ -54,6 +54,8 @@ class DescentState(NamedTuple):
 class AbstractMirrorDescent(AbstractMirrorLearner):
     """x <- argmin over u of step * <loss, u> + divergence(u, x)."""
 
+    guarantees = frozenset({"no-regret"})
+
     def default_step(self, setting: Setting, geometry: AbstractGeometry) -> AbstractStep:
         descending = setting.descent and isinstance(setting.space, Simplices)
         if descending and isinstance(geometry, Entropy | Euclidean):

@@ -64,6 +64,8 @@ class Optimistic(AbstractLookahead):
             simplices and Euclidean elsewhere.
     """
 
+    guarantees = frozenset({"no-regret", "last-iterate"})
+
     def update(
         self, space: AbstractSet, state: LookaheadState, loss: Array, t: Array
     ) -> LookaheadState:
@@ -82,6 +84,8 @@ class Extragradient(AbstractLookahead):
     half of the losses, so it is not no-regret against an adversary. Arguments are as for
     `Optimistic`.
     """
+
+    guarantees = frozenset({"last-iterate"})
 
     def update(
         self, space: AbstractSet, state: LookaheadState, loss: Array, t: Array

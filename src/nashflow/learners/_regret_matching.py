@@ -28,6 +28,7 @@ class RegretMatching(AbstractLearner):
         predictive: Whether to add the latest gain. Without it this is regret matching+.
     """
 
+    guarantees = frozenset({"no-regret"})
     predictive: bool = eqx.field(default=True, static=True)
 
     def __check_init__(self) -> None:
