@@ -6,13 +6,16 @@ from typing import NamedTuple
 from jax import Array
 
 from nashflow.core import Box, Game
+from nashflow.core.forms import AffineGame
 
 from ._problem import Problem
 from ._relax import can_relax
 from .methods._anderson import anderson
 from .methods._extragradient import extragradient
 from .methods._interior import interior_point, sparse_interior_point
+from .methods._matrix import matrix_game, pruned_matrix_game
 from .methods._newton import newton, newton_krylov
+from .methods._pivoting import pivoting
 
 TINY = 32  # Up to this size, Newton's method is the cheapest way in
 SMALL = 256  # Up to this size, a dense Jacobian costs next to nothing
@@ -45,12 +48,21 @@ def plan(game: Game, traced: bool) -> list[Stage]:
 
 
 def _openings(game: Game, traced: bool) -> list[Stage]:
+    if game.zero_sum_matrix is not None:
+        return _matrix_stages(*game.zero_sum_matrix.shape)
     if game.size <= TINY:
-        return [Stage(newton)]
+        # Under `vmap`, one host kernel for the whole batch beats a batch of LAPACK calls.
+        pivots = traced and game.affine_form is not None and not _is_sparse(game)
+        return [Stage(pivoting)] * (pivots and isinstance(game.space, Box)) + [Stage(newton)]
     if game.size <= SMALL:
         return [Stage(anderson), Stage(newton)]
     return [Stage(anderson, repeats=1 if game.size <= DENSE else 100), Stage(newton_krylov)]
 
 
+def _matrix_stages(rows: int, columns: int) -> list[Stage]:
+    stages = [Stage(pruned_matrix_game)] if max(rows, columns) > SMALL else []
+    return stages + [Stage(matrix_game)] * (min(rows, columns) <= 2 * DENSE)
+
+
 def _is_sparse(game: Game) -> bool:
-    return game.affine_form is not None and not isinstance(game.affine_form[0], Array)
+    return isinstance(game, AffineGame) and not isinstance(game.matrix, Array)

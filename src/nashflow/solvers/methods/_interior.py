@@ -6,6 +6,7 @@ Its number of steps hardly depends on scaling, conditioning or degeneracy. It so
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -20,6 +21,7 @@ from ._linear import dense_solver, sparse_solver
 
 _MAX_STEPS = 200
 _MAX_BACKTRACKS = 20
+_FIXED = 1e36  # The barrier that holds a coordinate whose bounds coincide
 
 
 class _Point(NamedTuple):
@@ -64,10 +66,10 @@ class _Path:
         field = self.game(self.box.project(point.z))
         return jnp.where(self.free, field - point.dual[0] + point.dual[1], 0.0)
 
-    def step(self, point: _Point, allowance: Array) -> tuple[_Point, Array]:
-        """The next point, and the length of the step to it."""
+    def step(self, point: _Point, allowance: Array) -> _Point:
+        """The next point. The imbalance may grow up to `allowance` times the level."""
         z, slack, dual = point
-        barrier = jnp.where(self.free, jnp.sum(dual / slack, axis=0), 1e100)
+        barrier = jnp.where(self.free, jnp.sum(dual / slack, axis=0), _FIXED)
         solve, imbalance = self.solver(self.box.project(z), barrier), self.imbalance(point)
 
         def towards(products: Array) -> _Point:
@@ -86,7 +88,7 @@ class _Path:
 
     def _backtrack(
         self, point: _Point, direction: _Point, imbalance: Array, allowance: Array
-    ) -> tuple[_Point, Array]:
+    ) -> _Point:
         """Shorten the step until the imbalance falls, or stays in proportion to the level."""
 
         def refused(trial: tuple[Array, Array]) -> Array:
@@ -99,7 +101,7 @@ class _Path:
         length, count = lax.while_loop(refused, lambda t: (t[0] / 2, t[1] + 1), (longest, 0))
         # An imbalance that no step lowers is rounding noise, or a hill to be climbed over.
         length = jnp.where(count < _MAX_BACKTRACKS, length, 0.9 * longest)
-        return point.moved(direction, length), length
+        return point.moved(direction, length)
 
 
 @jax.jit
@@ -108,11 +110,12 @@ def interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
     game = relax(problem)
 
     def solver(z: Array, barrier: Array) -> Callable[[Array], Array]:
-        free = barrier < 1e100
+        free = barrier != _FIXED
         jacobian = jnp.where(free[:, None] & free[None], jax.jacfwd(game)(z), 0.0)
         return dense_solver(jacobian + jnp.diag(barrier))
 
-    return _follow(problem, _Path(game, solver), game.space.default_point().at[: x.size].set(x))
+    z = game.space.default_point().at[: x.size].set(x)
+    return follow_path(game, solver, z, partial(_read, problem), problem.tol)
 
 
 @jax.jit
@@ -120,30 +123,51 @@ def sparse_interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
     """The method with sparse factorisations, for an affine map on a box."""
     matrix = problem.game.affine_form[0] * problem.gain  # type: ignore[index]
     shift = 1e-15 * jnp.abs(matrix.data).max(initial=0)
-    return _follow(problem, _Path(problem, lambda _, d: sparse_solver(matrix, d + shift)), x)
+
+    def solver(_: Array, barrier: Array) -> Callable[[Array], Array]:
+        return sparse_solver(matrix, barrier + shift)
+
+    return follow_path(problem, solver, x, partial(_read, problem), problem.tol)
 
 
-def _follow(problem: Problem, path: _Path, z: Array) -> tuple[Array, Array]:
+def _read(problem: Problem, z: Array) -> tuple[Array, Array]:
+    x = problem.space.project(z[: problem.size])
+    return x, problem.residual(x)
+
+
+def follow_path(
+    game: Game,
+    solver: Callable[[Array, Array], Callable[[Array], Array]],
+    z: Array,
+    read: Callable[[Array], tuple[Array, Array]],
+    tol: Array,
+) -> tuple[Array, Array]:
+    """The best answer along the central path of a game on a box, and the number of steps.
+
+    Args:
+        solver: Given a point and a diagonal, inverts the Jacobian there plus that diagonal.
+        read: The answer that a point of the path stands for, and its residual.
+    """
+    path = _Path(game, solver)
     first = path.start(z)
     level = path.level(first)
     allowance = 10 * jnp.maximum(norm(path.imbalance(first)), norm(first.dual))
     allowance = jnp.where(level > 0, allowance / level, 0.0)
 
     def step(state: _State) -> _State:
-        point, _ = path.step(state.point, allowance)
-        x = problem.space.project(point.z[: problem.size])
-        residual = problem.residual(x)
-        best = choose(residual < state.residual, (x, residual), (state.best, state.residual))
+        point = path.step(state.point, allowance)
+        x, residual = read(point.z)
+        best, least = choose(residual < state.residual, (x, residual), (state.best, state.residual))
         idle = jnp.where(residual < 0.9 * state.residual, 0, state.idle + 1)
-        return _State(point, *best, idle, state.steps + 1)  # type: ignore[call-arg]
+        return _State(point, best, least, idle, state.steps + 1)
 
     def going(state: _State) -> Array:
-        patience = jnp.where(state.residual <= problem.ceiling, 3, 60)
-        hopeful = (state.idle < patience) & (norm(state.point.z) < 1e30)
-        return hopeful & (state.residual > 1e-2 * problem.tol) & (state.steps < _MAX_STEPS)
+        spent = (state.residual <= tol) | (path.level(state.point) < 1e-24 * level)
+        hopeful = (state.idle < jnp.where(spent, 4, 60)) & (norm(state.point.z) < 1e30)
+        return hopeful & (state.residual > 1e-2 * tol) & (state.steps < _MAX_STEPS)
 
     zero, infinity = jnp.array(0), jnp.full((), jnp.inf, z.dtype)
-    last = lax.while_loop(going, step, _State(first, z[: problem.size], infinity, zero, zero))
+    last = lax.while_loop(going, step, _State(first, read(z)[0], infinity, zero, zero))
     return last.best, last.steps
 
 
