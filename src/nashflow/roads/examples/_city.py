@@ -10,11 +10,11 @@ from nashflow.roads.examples._tables import Example
 
 _STREET, _ARTERIAL, _FREEWAY, _CONNECTOR = range(4)
 _ROAD = np.array(["street", "arterial", "freeway", "connector"])
-_SPEED = np.array([30.0, 55.0, 100.0, 25.0])  # km/h
+_SPEED = np.array([38.0, 50.0, 90.0, 25.0])  # km/h
 _CAPACITY = np.array([600.0, 1800.0, 6000.0, 100_000.0])  # vehicles per hour
 _BLOCK = 0.4  # km between junctions in the centre
 _LINKS_PER_JUNCTION = 3.42
-_LOAD = 0.45  # vehicle-km, were all trips straight, over capacity-km
+_LOAD = 0.47  # vehicle-km, were all trips straight, over capacity-km
 _SIZES = range(100, 2_000_001)
 _MOST_ZONES = 5000
 
@@ -57,10 +57,11 @@ def _junctions(side: int, rng: Generator) -> Floats:
     """A square grid whose blocks grow outwards, and whose lines bend and jitter."""
     grid = np.indices((side, side)).reshape(2, -1).T - (side - 1) / 2
     grid *= 1 + 0.8 * (grid / side) ** 2
-    grid *= np.sqrt(1 - 0.6 * (grid[:, ::-1] / (1.2 * side)) ** 2 * 2)  # rounds the corners
+    grid *= np.sqrt(1 - 0.8 * (grid[:, ::-1] / side) ** 2)  # rounds the corners
     bends = sum(
-        wavelength / 28 * np.sin(2 * np.pi * grid[:, ::-1] / wavelength + rng.uniform(0, 7, (1, 2)))
+        wavelength / 36 * np.sin(2 * np.pi * grid[:, ::-1] / wavelength + rng.uniform(0, 7, (1, 2)))
         for wavelength in (13, 31, 83)
+        if wavelength < 1.2 * side
     )
     return _BLOCK * (grid + bends + rng.uniform(-0.2, 0.2, grid.shape))
 
@@ -88,7 +89,8 @@ def _line_kinds(side: int, rng: Generator) -> Indices:
     major = major[major < side]
     kinds = np.full(side, _STREET)
     kinds[major] = _ARTERIAL
-    kinds[major[1 + rng.integers(2) :: 5]] = _FREEWAY
+    inner = major[(major > side / 6) & (major < side * 5 / 6)]
+    kinds[inner[(inner.size - 1) % 5 // 2 :: 5]] = _FREEWAY if side > 15 else _ARTERIAL
     return kinds
 
 

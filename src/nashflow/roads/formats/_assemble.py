@@ -16,7 +16,7 @@ from nashflow.roads.formats._link_values import LinkValues
 from nashflow.roads.formats._links import Links, directed_links, row_ids
 from nashflow.roads.formats._nodes import Nodes, read_nodes, through_nodes
 from nashflow.roads.formats._options import Demand
-from nashflow.roads.formats._reading import Draft, Reading
+from nashflow.roads.formats._reading import Draft, Reading, as_path
 from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._turns import read_turns
 from nashflow.roads.formats._zones import Zones
@@ -45,6 +45,9 @@ def assemble(draft: Draft, demands: list[Demand], reading: Reading) -> Network:
         )
         classes.append(_vehicle_class(demand, closed[links.rows], network, nodes.zones, reading))
     network = _with_zones(replace(network, classes=tuple(classes)), nodes.zones, reading)
+    if classes and not any(len(vehicles.trips) for vehicles in classes):
+        source = as_path(demands[0].source) or "demand"
+        raise InputError(f"{source}: there are no trips between different zones. Add some.")
     _check_costs(network, links.table)
     return network
 
@@ -68,7 +71,7 @@ def _with_zones(network: Network, zones: Zones, reading: Reading) -> Network:
     order = np.flatnonzero(zones.listed)[np.argsort(zones.nodes[zones.listed])]
     ids = zones.ids[order]
     renamed = not np.array_equal(ids.astype(str), network.node_ids[zones.nodes[order]].astype(str))
-    network = replace(network, zones=zones.nodes[order], **({"zone_ids": ids} if renamed else {}))
+    network = replace(network, zones=zones.nodes[order], zone_ids=ids if renamed else None)
     if network.toll.any() and not any(vehicles.toll_factor for vehicles in network.classes):
         reading.note("Links have tolls, which count for nothing unless toll_factor is set.")
     through = through_nodes(network, reading)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -73,10 +74,8 @@ class Text(Column):
     cells: pa.Array
     spelling: Spelling = Spelling()
 
-    @classmethod
-    def of(cls, cells: Iterable[object], decimal: str | None = None) -> "Text":
-        trimmed = pa.array([str(cell).strip() for cell in cells], pa.string())
-        return cls(trimmed, Spelling(decimal))
+    def empty(self) -> Mask:
+        return _matches(self.cells, "^$")
 
     def numbers(self) -> Floats:
         mark, cells = self.spelling.mark_of(self.cells), self.cells
@@ -102,7 +101,7 @@ class Text(Column):
         labels = pc.replace_substring_regex(labels, r"^(-?\d+)[.,]0$", r"\1")
         if _matches(labels, r"^(0|-?[1-9]\d{0,17})$").all():
             return Ids(_to_numpy(pc.cast(labels, pa.int64()), np.int64), codes)
-        return Ids(np.array(labels.to_pylist(), str), codes)
+        return Ids(np.array([normalize("NFC", s) for s in labels.to_pylist()], str), codes)
 
     def text(self) -> NDArray[Any]:
         return np.array(pc.replace_substring_regex(self.cells, "^NaN$", "").to_pylist(), TEXT)

@@ -41,6 +41,10 @@ class Column(ABC):
     def take(self, rows: Indices) -> "Column":
         """The cells of these rows."""
 
+    def empty(self) -> Mask:
+        """Which cells hold nothing at all."""
+        return np.isnan(self.numbers())
+
     def values(self) -> NDArray[Any]:
         """Numbers if every cell is one, and otherwise text."""
         try:

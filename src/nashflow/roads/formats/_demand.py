@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def trip_table(demand: Demand, reading: Reading) -> Table:
         return _array_table(source, reading)
     table = reading.table(_tabular(source), "demand", _tntp.read_trips)
     if is_matrix(table):
-        return listed_matrix(table)
+        return listed_matrix(table, reading)
     ends = {table.name("origin"), table.name("destination")}
     others = [name for name in table.columns if name not in ends]
     if demand.matrix or (len(others) == 1 and "volume" not in table):
@@ -63,14 +64,9 @@ def trip_table(demand: Demand, reading: Reading) -> Table:
 def trips_of(table: Table, zones: Zones, scale: float, reading: Reading) -> Trips:
     """Check a list of trips, and move it from zone ids to nodes."""
     within_limit("pairs", table.size, table.source)
-    name, volume = table.source.rpartition("/")[2], table.amounts("volume")
-    if (blank := np.isnan(volume)).any():
-        spelt_nan = np.strings.str_len(table.take(np.flatnonzero(blank)).text("volume")) > 0
-        table.take(np.flatnonzero(blank)).refuse(spelt_nan, "volume", "is not a number.")
-        reading.note(
-            f"{name}: {blank.sum():,} of {table.size:,} volumes are blank, and count as 0."
-        )
-        volume = np.where(blank, 0, volume)
+    name, (volume, blank) = PurePath(table.source).name, table.counts("volume")
+    if blank:
+        reading.note(f"{name}: {blank:,} of {table.size:,} volumes are blank, and count as 0.")
     wanted = volume > 0
     origin, destination = (zones.nodes_of(table, end, wanted) for end in ("origin", "destination"))
     scale *= _tntp.number(table.metadata, "DEMAND MULTIPLIER", 1)

@@ -87,8 +87,10 @@ class LinkValues:
             time = np.where(np.isnan(time), self._derived_time(np.isnan(time)), time)
         blank = np.isnan(time)
         if default is None:
-            others = "" if table.positional else ", give length and speed"
-            problem = f"is missing. Fill it in{others}, or set it in defaults."
+            problem = "is missing, so the link has no time. Fill it in, or set it in defaults."
+            if "free_time" not in table and ("length" in table or "speed" in table):
+                table.refuse(blank & np.isnan(self.length), "length", problem)
+                table.refuse(blank, "speed", problem.replace("missing", "missing or 0"))
             table.refuse(blank, "free_time", problem)
         elif blank.any():
             self.reading.note(f"free_time is taken to be {default:g} on {blank.sum():,} links.")

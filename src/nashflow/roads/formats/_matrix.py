@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +12,14 @@ from numpy.typing import NDArray
 from nashflow._errors import InputError
 from nashflow.roads.formats._columns import Column, Ids, Numbers, positions, repeats
 from nashflow.roads.formats._limits import within_limit
+from nashflow.roads.formats._reading import Reading
 from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._text import shown
 
 
 def labels_of(where: str, cells: Sequence[object]) -> NDArray[Any]:
     """Distinct zone ids: integers if all are, and otherwise strings."""
-    names = [re.sub(r"^(\d+)\.0$", r"\1", str(cell).strip()) for cell in cells]
+    names = list(map(_label, cells))
     within_limit("characters in an id", max(map(len, names), default=0), where)
     integers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
     labels = np.array(names, str).astype(np.int64 if integers else str)
@@ -57,15 +60,15 @@ def is_matrix(table: Table) -> bool:
     if len(table.columns) < 2 or ("origin" in table and "destination" in table):
         return False
     corner, *header = table.columns
-    rows = [re.sub(r"\.0$", "", cell) for cell in table.columns[corner].text().tolist()]
-    shared = positions(np.array(rows, object), np.array(header, object)) >= 0
+    rows, header = (list(map(_label, c)) for c in (table.columns[corner].text().tolist(), header))
     # A number in the corner may mean that the file has no header at all.
-    return rows == header if corner[0].isdigit() else bool(shared.any())
+    return rows == header if corner[:1].isdigit() else not set(rows).isdisjoint(header)
 
 
-def listed_matrix(table: Table) -> Table:
+def listed_matrix(table: Table, reading: Reading) -> Table:
     """A table whose first column holds origins, and whose other columns are destinations."""
     corner, *header = table.columns
+    table = replace(table, roles={name: name for name in table.columns})
     within_limit("matrix cells", table.size * len(header), table.source)
     origins, destinations = table.unique_ids(corner), labels_of(table.source, header)
     if (rowless := positions(destinations, origins) < 0).any():
@@ -73,5 +76,11 @@ def listed_matrix(table: Table) -> Table:
             f"{table.place(table.size - 1)}: the matrix has no row for zone "
             f"{shown(destinations[rowless][0])}. Add it, or restore the file if it was cut short."
         )
-    cells = np.array([table.amounts(name, blank=0) for name in header])
-    return matrix_table(table.source, origins, destinations, [cells.T])
+    columns, blank = zip(*map(table.counts, header), strict=True)
+    if any(blank):
+        reading.note(f"{sum(blank):,} blank cells of the demand matrix count as 0.")
+    return matrix_table(table.source, origins, destinations, [np.column_stack(columns)])
+
+
+def _label(cell: object) -> str:
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", normalize("NFC", str(cell).strip()))

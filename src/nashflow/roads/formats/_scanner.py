@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._jit import kernel
-from nashflow.roads.formats._text import shown
+from nashflow.roads.formats._text import read_text, shown
 
 STARTS_LINE, BEFORE_COLON, ORIGIN, _UNREAD = 1, 2, 4, 8
 _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _COLON, _SEMICOLON, _TILDE = b"\n +-.09:;~"
@@ -74,7 +74,6 @@ class Tokens:
     """The numbers of a file, and the word `Origin`, without comments and punctuation."""
 
     path: Path
-    text: bytes
     value: Floats
     start: Indices
     marks: NDArray[Any]
@@ -82,13 +81,14 @@ class Tokens:
     def marked(self, mark: int) -> Mask:
         return self.marks & mark != 0
 
-    def place(self, offset: int) -> str:
-        """The file and line of a position in the text."""
-        line = self.text.count(b"\n", 0, offset) + 1
-        return f"{self.path}, line {line}"
-
     def error(self, token: int, problem: str) -> InputError:
-        return InputError(f"{self.place(self.start[token])}: {problem}")
+        return InputError(f"{place(self.path, self.start, token)}: {problem}")
+
+
+def place(path: Path, offsets: Indices, index: int) -> str:
+    """The file and line of an offset. The file is read again, so that its text need not be kept."""
+    line = read_text(path).encode().count(b"\n", 0, offsets[index]) + 1
+    return f"{path}, line {line}"
 
 
 def scan(path: Path, text: bytes, at: int = 0) -> Tokens:
@@ -97,7 +97,7 @@ def scan(path: Path, text: bytes, at: int = 0) -> Tokens:
     arrays = [np.empty(most, kind) for kind in (np.float64, np.int32, np.uint8, np.uint8)]
     count = _scan(np.frombuffer(text, np.uint8), at, *arrays)
     value, start, size, marks = (array[:count] for array in arrays)
-    tokens = Tokens(path, text, value, start, marks)
+    tokens = Tokens(path, value, start, marks)
     unread = np.flatnonzero(tokens.marked(_UNREAD))
     for chunk in np.array_split(unread, unread.size // 100_000 + 1):
         spans = zip(start[chunk].tolist(), size[chunk].tolist(), strict=True)

@@ -43,8 +43,7 @@ class Table:
     def _by_plain_name(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.columns:
-            if name not in self.roles.values():
-                names.setdefault(plain(name), []).append(name)
+            names.setdefault(plain(name), []).append(name)
         return names
 
     def find(self, role: str) -> str | None:
@@ -53,10 +52,11 @@ class Table:
         if chosen in self.columns:
             return chosen
         for spelling in [plain(chosen)] if chosen else NAMES.get(role, [plain(role)]):
-            match self._by_plain_name.get(spelling):
+            names = self._by_plain_name.get(spelling, [])
+            match [name for name in names if chosen or name not in self.roles.values()]:
                 case [name]:
                     return None if role == "b" and name == self.find("to") else name
-                case [*names]:
+                case [_, *_]:
                     raise InputError(
                         f"{self.source}: any of the columns {listed(names)} could be {role!r}. "
                         f"Rename all but one, or choose one with columns: {role}=NAME."
@@ -91,6 +91,15 @@ class Table:
             self.refuse(values < least, role, "is negative. Use 0 or more.")
             values = np.where(np.isnan(values), blank, values)
         return values
+
+    def counts(self, role: str) -> tuple[Floats, int]:
+        """Amounts with 0 in the empty cells, and how many those are. A spelt NaN is refused."""
+        values = self.amounts(role)
+        if not (blank := np.isnan(values)).any():
+            return values, 0
+        spelt = blank & ~self.columns[self.name(role)].empty()
+        self.refuse(spelt, role, "is not a number. Use 0 for none.")
+        return np.where(blank, 0, values), int(blank.sum())
 
     def text(self, role: str) -> NDArray[Any]:
         """A column of text, empty where blank. An absent column is all blank."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from io import IncrementalNewlineDecoder
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -9,16 +10,17 @@ from charset_normalizer import from_bytes
 from nashflow._errors import InputError
 from nashflow.roads.formats._limits import within_limit
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 
 
 def read_text(path: Path) -> str:
     """The file's text, with its lines ended by line feeds alone."""
     within_limit("bytes", path.stat().st_size, path)
-    match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=10).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=10)
+    match = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path}: this is not a text file. Save it as CSV or text, in UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def shown(value: object) -> str:

@@ -1,16 +1,17 @@
 """The text files of Transportation Networks for Research: links, trips, nodes and flows."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from nashflow._errors import InputError
-from nashflow.roads._arrays import Indices, Mask
+from nashflow.roads._arrays import Indices
 from nashflow.roads.formats._columns import Column, Numbers
 from nashflow.roads.formats._limits import LARGEST_VALUE, within_limit
 from nashflow.roads.formats._reading import Reading
-from nashflow.roads.formats._scanner import BEFORE_COLON, ORIGIN, STARTS_LINE, Tokens, scan
+from nashflow.roads.formats._scanner import BEFORE_COLON, ORIGIN, STARTS_LINE, Tokens, place, scan
 from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._text import shown
 
@@ -56,23 +57,21 @@ def read_flows(path: Path, text: str, _: Reading) -> Table:
 
 def read_trips(path: Path, text: str, reading: Reading) -> Table:
     _, metadata, tokens = _open(path, text)
-    origins = np.flatnonzero(tokens.marked(ORIGIN))
-    in_pair = _pair_tokens(tokens, origins)
-    counts = np.diff(origins, append=in_pair.size) // 2 - 1
-    pairs, start = tokens.value[in_pair].reshape(-1, 2), tokens.start[in_pair][::2]
-    place = tokens.place
-    heads = Table(
-        str(path),
-        {"origin": Numbers(tokens.value[origins + 1])},
-        origins.size,
-        lambda row: place(tokens.start[origins[row]]),
+    _check_pairs(tokens)
+    # The tokens come in twos: `Origin` and a zone, or a destination and its trips.
+    first, second, start = tokens.value[::2], tokens.value[1::2], tokens.start[::2]
+    pairs = ~tokens.marked(ORIGIN)[::2]
+    heads = np.flatnonzero(~pairs)
+    zones = _table(path, {"origin": Numbers(second[heads])}, start[heads], {}).ids("origin")
+    head_of_pair = np.arange(heads.size, dtype=np.int32).repeat(
+        np.diff(heads, append=pairs.size) - 1
     )
     columns = {
-        "origin": heads.ids("origin").take(np.arange(origins.size, dtype=np.int32).repeat(counts)),
-        "destination": Numbers(pairs[:, 0]),
-        "volume": Numbers(pairs[:, 1].copy()),
+        "origin": zones.take(head_of_pair),
+        "destination": Numbers(first[pairs]),
+        "volume": Numbers(second[pairs]),
     }
-    table = Table(str(path), columns, len(pairs), lambda row: place(start[row]), {}, metadata)
+    table = _table(path, columns, start[pairs], metadata)
     table.refuse(np.isnan(table.amounts("volume")), "volume", "is NaN. Use a finite value.")
     _check_total(table, text, reading)
     return table
@@ -97,7 +96,9 @@ def _open(path: Path, text: str, checked: bool = True) -> tuple[str, dict[str, s
     metadata.pop("END OF METADATA", None)
     if not first_row:
         line = text.rstrip().count("\n") + 1
-        raise InputError(f"{path}, line {line}: the file ends before its first row. Restore it.")
+        raise InputError(
+            f"{path}, line {line}: no rows of numbers. Restore the file if it was cut."
+        )
     return heading, metadata, scan(path, text.encode(), len(heading.encode()))
 
 
@@ -128,29 +129,30 @@ def _rows(tokens: Tokens, names: list[str], least: int, metadata: dict[str, str]
     names = names[:width] + [f"column {n + 1}" for n in range(len(names), width)]
     cells = tokens.value.reshape(-1, width).T
     columns: dict[str, Column] = {n: Numbers(c) for n, c in zip(names, cells, strict=True)}
-    place, start = tokens.place, tokens.start[first]
-    source = str(tokens.path)
-    return Table(source, columns, first.size, lambda r: place(start[r]), {}, metadata, True)
+    return _table(tokens.path, columns, tokens.start[first], metadata)
 
 
-def _pair_tokens(tokens: Tokens, origins: Indices) -> Mask:
-    """Which tokens are in a `destination : trips` pair; the rest are `Origin` and its id."""
-    if not origins.size or origins[0] != 0:
+def _table(
+    path: Path, columns: dict[str, Column], start: Indices, metadata: dict[str, str]
+) -> Table:
+    where = partial(place, path, start)
+    return Table(str(path), columns, start.size, where, metadata=metadata, positional=True)
+
+
+def _check_pairs(tokens: Tokens) -> None:
+    origin, colon = tokens.marked(ORIGIN), tokens.marked(BEFORE_COLON)
+    if not origin[0]:
         raise tokens.error(0, "expected 'Origin' and a zone. Check that this is a trip table.")
-    wrong = tokens.marked(BEFORE_COLON)
+    wrong = origin | colon
     wrong[::2] ^= True
-    wrong[origins[origins + 1 < wrong.size] + 1] = False
-    wrong[origins] = origins % 2 == 1
+    wrong[1:] &= origin[1:] | ~origin[:-1]  # "Origin 1:" is harmless
     wrong[-1] |= wrong.size % 2 == 1
     if wrong.any():
         raise tokens.error(
-            int(wrong.argmax()),
+            int(wrong.argmax()) // 2 * 2,
             "expected 'destination : trips'. Complete the pair, or restore the file if it was "
             "cut short.",
         )
-    in_pair = np.ones(wrong.size, bool)
-    in_pair[origins] = in_pair[origins + 1] = False
-    return in_pair
 
 
 def _check_total(table: Table, text: str, reading: Reading) -> None:
