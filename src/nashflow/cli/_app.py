@@ -1,5 +1,7 @@
 """The `nashflow` program: its commands, and how failures become exit codes."""
 
+import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -14,20 +16,35 @@ from nashflow.cli._groups import with_option_groups
 # modules, so they reach NumPy, Numba and JAX only from inside their functions.
 COMMANDS = [
     "assign",
+    "reproduce",
+    "sweep",
 ]
 
-DONE, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 2, 3, 130
+DONE, FAULT, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 1, 2, 3, 130
 
 
 def main() -> NoReturn:
     """Run the command line and exit."""
-    sys.exit(run(sys.argv[1:]))
+    # Imports leave many lasting objects. Searching them for cycles, as they load and again at
+    # exit, would take longer than solving a small city.
+    gc.set_threshold(200_000)
+    try:
+        code = run(sys.argv[1:])
+    except Exception as error:
+        if os.environ.get("NASHFLOW_TRACEBACK"):
+            raise
+        advice = "This is a fault in nashflow. Please report it, with NASHFLOW_TRACEBACK=1 set."
+        code = _fail(f"{type(error).__name__}: {error}\n{advice}", FAULT)
+    gc.freeze()
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
     try:
         _program()(list(arguments), prog_name="nashflow")
+    except KeyboardInterrupt:
+        return INTERRUPTED
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
             typer.echo("Interrupted.", err=True)

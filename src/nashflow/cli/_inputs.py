@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
@@ -40,9 +39,14 @@ class NetworkInput:
         float | None, Option(help="Time that one unit of length is worth.")
     ] = None
     demand_scale: Annotated[float | None, Option(help="Multiply all demand by this.")] = None
-    nodes: Annotated[Path | None, Option(metavar="FILE", help="Node coordinates.")] = None
+    nodes: Annotated[str | None, Option(metavar="FILE|none", help="A table of nodes, or none.")] = (
+        None
+    )
     turns: Annotated[
         str | None, Option(metavar="FILE|none", help="Turn bans and penalties, or none.")
+    ] = None
+    unlisted_turns: Annotated[
+        Literal["ban", "allow"] | None, Option(help="Other turns at a junction with listed ones.")
     ] = None
     columns: Annotated[
         list[str] | None,
@@ -95,6 +99,7 @@ class NetworkInput:
     def read(self) -> "Network":
         """Read the network."""
         options = asdict(self) | {
+            "nodes": False if self.nodes == "none" else self.nodes,
             "turns": False if self.turns == "none" else self.turns,
             "columns": named_values("--column", self.columns, str),
             "defaults": named_values("--default", self.defaults, finite),

@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,26 @@ from nashflow._errors import InputError
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 DEFAULT_OUT = Path("nashflow-results")
+
+_FORMAT_FILES = {"tntp": "flows.tntp", "geojson": "links.geojson"}
+
+
+@dataclass(frozen=True)
+class Formats:
+    """Which files describe the links of a result."""
+
+    tntp: Annotated[bool, Option("--tntp", help="Also write flows.tntp.")] = False
+    geojson: Annotated[bool, Option("--geojson", help="Also write links.geojson.")] = False
+    report: Annotated[bool, Option(help="Write report.html.")] = True
+
+    def others(self) -> list[str]:
+        """The `formats` argument of `write_results`."""
+        return [name for name in _FORMAT_FILES if getattr(self, name)]
+
+    def files(self) -> list[str]:
+        """The name of every file."""
+        usual = ["links.csv", "summary.json", "history.csv", *["report.html"] * self.report]
+        return usual + [_FORMAT_FILES[name] for name in self.others()]
 
 
 def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
@@ -31,3 +52,8 @@ def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -
     except OSError as error:
         message = f"Cannot write to the folder {folder}: {error.strerror}. Choose another --out."
         raise InputError(message) from None
+
+
+def listed(folder: Path, names: Iterable[str]) -> str:
+    """Where the results went, for a summary."""
+    return f"{folder}{os.sep} ({', '.join(names)})"

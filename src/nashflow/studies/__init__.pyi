@@ -1,0 +1,3 @@
+from .reproductions._reproduce import reproduce as reproduce
+from .sweeps._sweep import sweep as sweep
+from .sweeps._study import read_study as read_study

@@ -36,7 +36,7 @@ def assignment_page(path: str | Path, result: "Assignment") -> None:
 
 def describe(result: "Assignment") -> str:
     """What was solved."""
-    kind = "System optimum" if result.goal == "system" else "User equilibrium"
+    kind = "System optimum" if result.kind == "system" else "User equilibrium"
     return f"{kind}: {size(result.network)}"
 
 
@@ -63,8 +63,8 @@ def headline(result: "Assignment") -> dict[str, str]:
 
 
 def all_notes(*results: "Assignment") -> list[str]:
-    """The notes of the results and of their networks, each once."""
-    return list(dict.fromkeys(note for r in results for note in (*r.network.notes, *r.notes)))
+    """The notes of the results, each once."""
+    return list(dict.fromkeys(note for r in results for note in r.notes))
 
 
 def gap_series(result: "Assignment", label: str = "") -> Series:

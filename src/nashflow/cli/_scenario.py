@@ -1,0 +1,46 @@
+"""The options that describe a change to the network."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import nashflow as nf
+from nashflow._errors import InputError
+from nashflow.cli._inputs import finite, named_values
+
+if TYPE_CHECKING:
+    from nashflow.roads import Scenario
+
+
+@dataclass(frozen=True)
+class ScenarioInput:
+    """A scenario from a file, or a simple one from options."""
+
+    scenario: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file of changes to links and demand.")
+    ] = None
+    close: Annotated[
+        list[str] | None,
+        Option(metavar="LINK", help="Close a link: its id, or 'A->B'. Repeatable."),
+    ] = None
+    toll: Annotated[
+        list[str] | None, Option(metavar="LINK=X", help="Set a link's toll. Repeatable.")
+    ] = None
+    growth: Annotated[float | None, Option(help="Multiply the scenario's demand by this.")] = None
+
+    def files(self) -> list[Path]:
+        """The input files, which results must not replace."""
+        return [self.scenario] if self.scenario else []
+
+    def read(self) -> "Scenario | None":
+        """The scenario, or None if no option asks for one."""
+        tolls = named_values("--toll", self.toll, finite)
+        given = {"close": self.close, "tolls": tolls, "demand_scale": self.growth}
+        given = {key: value for key, value in given.items() if value not in (None, [], {})}
+        if self.scenario and given:
+            raise InputError("Give --scenario, or --close, --toll and --growth; not both kinds.")
+        if self.scenario:
+            return nf.roads.Scenario.read(self.scenario)
+        return nf.roads.Scenario.of(given) if given else None

@@ -1,0 +1,71 @@
+"""`nashflow sweep`."""
+
+from itertools import islice
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from nashflow._errors import NotConverged
+from nashflow.cli._outputs import DEFAULT_OUT, Out, listed, prepare_folder
+from nashflow.cli._terminal import compile_notice, print_summary, progress_bar
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_LINES = 20
+
+
+def sweep(
+    study: Annotated[Path, Argument(metavar="STUDY.toml", help="The grid to run.")],
+    workers: Annotated[
+        int | None, Option(min=1, help="Local processes. [default: one for each core]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    out: Out = DEFAULT_OUT,
+) -> None:
+    """Compare learners over scenarios, rates, noise and seeds.
+
+    Run it again with the same --out to resume: only missing or changed tasks are run.
+    """
+    import nashflow as nf
+    from nashflow.studies.sweeps._table import FILES
+
+    with compile_notice():
+        arguments = nf.studies.read_study(study)
+    network = arguments["games"]
+    prepare_folder(out, FILES, [study, *network.sources])
+    counts = []
+    with progress_bar("Sweeping", 1) as show:
+
+        def progress(done: int, total: int) -> None:
+            counts.append(done)
+            show(done / total, f"{done:,} of {total:,} tasks")
+
+        table = nf.studies.sweep(
+            **arguments, out=out, workers=workers, scheduler=scheduler, progress=progress
+        )
+    title = f"{network.name}: {counts[-1]:,} tasks, {counts[0]:,} of them done earlier"
+    print_summary(title, _outcomes(table) | {"Results": listed(out, FILES)}, network.notes)
+    failed = table[table["status"] == "failed"]
+    if len(failed):
+        raise NotConverged(
+            f"{len(failed)} of the tasks failed; the table's `error` column says why. "
+            f"The first: {failed['error'].iloc[0]}"
+        )
+
+
+def _outcomes(table: "DataFrame") -> dict[str, str]:
+    """How each of the first tasks ended."""
+    tasks = table.groupby(["scenario", "learner", "rate", "noise"], sort=False, dropna=False)
+    lines = {}
+    for (scenario, learner, rate, noise), rows in islice(tasks, _MOST_LINES):
+        label = f"{scenario}, {learner}{'' if isnan(rate) else f', rate {rate:g}'}, noise {noise:g}"
+        lines[label] = rows["status"].iloc[0]
+        if lines[label] == "finished":
+            gap = rows.groupby("step")["relative_gap"].mean().iloc[-1]
+            lines[label] = f"relative gap {gap:.2g}"
+    return lines | ({"...": "the table holds the rest"} if len(tasks) > _MOST_LINES else {})

@@ -1,0 +1,1 @@
+"""A grid of learning runs, shared out among workers and resumable."""

@@ -1,0 +1,49 @@
+"""The results of a sweep as one tidy table, and its files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import nashflow as nf
+from nashflow._errors import InputError
+from nashflow._files import atomic
+from nashflow.studies.sweeps._store import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+LABELS = ("scenario", "learner", "rate", "noise", "seed", "step")
+FILES = ("results.parquet", "results.csv", "comparison.png")
+
+
+def tidy(tasks: Sequence[tuple[Mapping[str, Any], Any]]) -> "DataFrame":
+    """One row for each task, seed and step, from each task's labels and its result or error."""
+    import pandas as pd
+
+    parts = [pd.DataFrame({**labels, **_columns(result)}) for labels, result in tasks]
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    measures = [name for name in table if name not in (*LABELS, "status", "error")]
+    table = table.reindex(columns=[*LABELS, *measures, "status", "error"])
+    table = table.astype({"seed": "Int64", "step": "Int64"})
+    table.attrs["format_version"] = FORMAT_VERSION
+    return table
+
+
+def _columns(result: Any) -> dict[str, Any]:
+    if isinstance(result, BaseException):
+        kind = "" if isinstance(result, InputError) else f"{type(result).__name__}: "
+        return {"status": ["failed"], "error": kind + " ".join(str(result).split())}
+    # A run that diverged before its first measure still gets a row.
+    measured = result["columns"] if result["columns"]["step"] else {"step": [None]}
+    return measured | {"status": result["status"], "error": ""}
+
+
+def write(table: "DataFrame", folder: Path) -> None:
+    """Write the table as Parquet and CSV, and its plot."""
+    from nashflow.roads.formats import write_csv
+
+    parquet, csv, plot = (folder / name for name in FILES)
+    with atomic(parquet) as scratch:
+        table.to_parquet(scratch, index=False)
+    write_csv(csv, {name: column.to_numpy() for name, column in table.items()})
+    nf.report.plot_sweep(table, plot)

@@ -1,0 +1,236 @@
+import dataclasses
+import json
+import os
+import shutil
+import signal
+import time
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+
+import nashflow as nf
+from nashflow.studies.sweeps._cluster import on_cluster
+from nashflow.studies.sweeps._cores import on_cores
+from nashflow.studies.sweeps._grid import cases_of, cells_of
+from nashflow.studies.sweeps._keys import Keys
+
+
+def bowl(centre=0.25):
+    """One player whose cost is half the squared distance to `centre`; play starts at 0."""
+    return nf.Game.from_map(lambda x: x - centre, nf.Box(-1.0, 1.0, 1))
+
+
+def study(**options):
+    """Four tasks that finish, and two that fail because Hedge needs a simplex."""
+    grid = {"rates": [0.1, 0.2], "noise": [0, 0.1], "seeds": [3, 5], "steps": 20}
+    learners = {"descent": nf.OMoD, "hedge": nf.Hedge(0.1)}
+    measures = {"place": lambda game, x: x[0]}
+    return nf.studies.sweep({"=1+1": bowl()}, learners, measures=measures, **grid | options)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("sweep")
+
+
+@pytest.fixture(scope="module")
+def table(folder):
+    return study(out=folder, workers=1)
+
+
+def test_noiseless_rows_follow_the_closed_form(table):
+    rows = table.query("learner == 'descent' and noise == 0")
+    assert len(rows) == 2 * 2 * 20
+    distance = 0.25 * (1 - rows["rate"]) ** (rows["step"].astype(int) - 1)
+    np.testing.assert_allclose(rows["place"], 0.25 - distance, atol=1e-15)
+    np.testing.assert_allclose(rows["residual"], distance, atol=1e-15)
+
+
+def test_a_seed_gives_what_it_gives_alone(table):
+    alone = nf.play(bowl(), nf.OMoD(0.2), 20, noise=0.1, seed=5, record="x")
+    rows = table.query("rate == 0.2 and noise == 0.1 and seed == 5")
+    np.testing.assert_allclose(rows["place"], alone.history["x"][:, 0], atol=1e-15)
+
+
+def test_a_failing_task_is_recorded_and_not_stored(table, folder):
+    failed = table.query("status == 'failed'")
+    assert failed["learner"].tolist() == ["hedge", "hedge"]
+    assert failed["error"].str.contains("simplex").all()
+    stored = [json.loads(path.read_text()) for path in (folder / "tasks").iterdir()]
+    assert [task["format_version"] for task in stored] == [1] * 4
+
+
+def test_the_files_hold_the_table(table, folder):
+    pd.testing.assert_frame_equal(pd.read_parquet(folder / "results.parquet"), table)
+    text = pd.read_csv(folder / "results.csv")
+    np.testing.assert_allclose(text["gap"], table["gap"], rtol=1e-12)
+    np.testing.assert_array_equal(text["step"], table["step"].astype(float))
+    assert not text["scenario"].str.startswith("=").any()
+    assert (folder / "comparison.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_plot_draws_the_mean_over_seeds(table):
+    exact, noisy = nf.report.plot_sweep(table, measure="residual").axes
+    rows = table.query("rate == 0.2 and noise == 0.1")
+    assert (len(exact.lines), noisy.get_yscale()) == (2, "log")
+    expected = rows["residual"].to_numpy().reshape(2, -1).mean(axis=0)
+    np.testing.assert_allclose(noisy.lines[1].get_ydata(), expected)
+
+
+def test_only_missing_damaged_or_foreign_tasks_run_again(table, folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    missing, damaged, foreign, _ = sorted((tmp_path / "tasks").iterdir())
+    missing.unlink()
+    damaged.write_text(damaged.read_text()[:50])
+    foreign.write_text(foreign.read_text().replace('"format_version": 1', '"format_version": 2'))
+    counts = []
+    again = study(out=tmp_path, workers=1, progress=lambda *count: counts.append(count))
+    assert (counts[0], counts[-1]) == ((1, 6), (6, 6))
+    pd.testing.assert_frame_equal(again, table, check_exact=True)
+
+
+def test_ctrl_c_keeps_the_finished_tasks(table, folder):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(nf.Interrupted) as stop:
+        study(out=folder, progress=interrupt)
+    assert len(stop.value.result) == len(table) - 2
+
+
+def key(game=None, learner="omod", rate=0.1, noise=0, seeds=2, steps=5, measure=jnp.sum):
+    cases = cases_of(bowl() if game is None else game, None)
+    measures = {"m": lambda game, x: measure(x)}
+    (cell,) = cells_of(cases, learner, rate, noise, seeds, steps, measures)
+    return Keys().of(cell.case, cell.settings)
+
+
+def scheduled(power):
+    return nf.OMoD(lambda t: t**-power)
+
+
+def test_equal_tasks_have_equal_keys():
+    assert key() == key()
+    assert key(learner=scheduled(0.5)) == key(learner=scheduled(0.5))
+    assert key(nf.roads.read("braess")) == key(nf.roads.read("braess"))
+
+
+def test_every_change_gives_a_new_key():
+    braess = nf.roads.read("braess")
+    keys = [
+        key(),
+        key(bowl(0.25 + 1e-15)),
+        key(nf.Game.from_map(lambda x: x - 0.25, nf.Box(-1.0, 2.0, 1))),
+        key(learner="omomd"),
+        key(learner="omod:decay=0.5"),
+        key(learner=scheduled(0.5)),
+        key(learner=scheduled(0.6)),
+        key(rate=0.2),
+        key(noise=0.1),
+        key(seeds=[0, 2]),
+        key(steps=6),
+        key(measure=jnp.prod),
+        key(braess),
+        key(dataclasses.replace(braess, toll=braess.toll + 1)),
+        key(nf.roads.read("braess", demand_scale=2)),
+    ]
+    assert len(set(keys)) == len(keys)
+
+
+def test_a_value_that_a_function_reads_from_outside_is_part_of_the_key():
+    centre = np.zeros(5000)
+    game = nf.Game.from_map(lambda x: x - centre, nf.Box(-1.0, 1.0, 5000))
+    before = key(game)
+    centre[2500] = 1e-9
+    assert key(game) != before
+
+
+def test_a_black_box_is_never_reused():
+    game = nf.Game.from_map(np.sin, nf.Box(-1.0, 1.0, 1), black_box=True)
+    assert key(game) != key(game)
+
+
+def test_a_learner_with_its_own_rate_or_none_is_played_once():
+    learners = ["omod", "omod:rate=3", "regret-matching"]
+    cells = cells_of(cases_of(bowl(), None), learners, [0.1, 0.2], 0, 1, 1, {})
+    assert [cell.labels["learner"] for cell in cells] == ["omod", *learners]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"games": 3}, "Give a Game or a Network"),
+        ({"games": {}}, "`scenarios` is empty"),
+        ({"scenarios": {"base": None}}, "one road network"),
+        ({"learners": ["hegde"]}, "Did you mean hedge"),
+        ({"learners": ["omod", "omod"]}, "more than once"),
+        ({"learners": [3]}, "`learners` holds 3"),
+        ({"learners": lambda rate: nf.OMoD(rate)}, "does not fit `rates`"),
+        ({"rates": [-1]}, "`rates` is -1"),
+        ({"noise": [float("nan")]}, "`noise` is nan"),
+        ({"seeds": 10**12}, "over the limit"),
+        ({"steps": 0}, "`steps` is 0"),
+        ({"rates": range(1, 1001), "noise": range(1000)}, "1,000,000 tasks"),
+        ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "leave it out"),
+        ({"measures": {"seed": jnp.sum}}, "already has a column 'seed'"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_any_work(options, message, tmp_path):
+    with pytest.raises(nf.InputError, match=message):
+        nf.studies.sweep(**{"games": bowl(), "out": tmp_path} | options)
+    assert not list(tmp_path.iterdir())
+
+
+def hazards(folder):
+    """A job that kills its worker as often as its text says, and three such jobs."""
+
+    def work(shared, name, deaths):
+        for death in range(int(deaths)):
+            if not (mark := folder / f"{name.decode()}{death}").exists():
+                mark.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(0.05)
+        return shared + name
+
+    return work, {"a": (b"=", b"a", b"0"), "b": (b"=", b"b", b"1"), "c": (b"=", b"c", b"0")}
+
+
+def test_a_killed_local_worker_loses_nothing(tmp_path):
+    work, jobs = hazards(tmp_path)
+    results = dict(on_cores(work, jobs | {"d": (b"=", b"d", b"9")}, 2))
+    assert "worker died" in str(results.pop("d"))
+    assert results == {"a": b"=a", "b": b"=b", "c": b"=c"}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """A scheduler and two worker processes on loopback."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+        yield running
+
+
+def test_a_killed_cluster_worker_loses_nothing(cluster, tmp_path):
+    results = dict(on_cluster(*hazards(tmp_path), cluster.scheduler_address))
+    assert results == {"a": b"=a", "b": b"=b", "c": b"=c"}
+    assert (tmp_path / "b0").exists()
+
+
+def test_a_cluster_shares_out_jobs_on_one_copy_of_a_large_input(cluster):
+    def work(shared, name):
+        time.sleep(0.1)
+        return os.getpid(), id(shared)
+
+    cluster.wait_for_workers(2)
+    large = bytes(20_000_000)
+    jobs = {str(k): (large, bytes([k])) for k in range(12)}
+    places = {place for _, place in on_cluster(work, jobs, cluster.scheduler_address)}
+    assert len(places) == len({pid for pid, _ in places}) == 2
+
+
+def test_a_cluster_gives_the_same_table(cluster, table):
+    remote = study(scheduler=cluster.scheduler_address)
+    pd.testing.assert_frame_equal(remote, table, check_exact=True)
