@@ -5,6 +5,17 @@ from . import studies as studies
 from ._errors import InputError as InputError
 from ._errors import Interrupted as Interrupted
 from ._errors import NotConverged as NotConverged
+from .analysis import auto_welfare as auto_welfare
+from .analysis import best_fixed as best_fixed
+from .analysis import circulation as circulation
+from .analysis import classify as classify
+from .analysis import curl_bounds as curl_bounds
+from .analysis import dynamic_regret as dynamic_regret
+from .analysis import player_regret as player_regret
+from .analysis import regret as regret
+from .analysis import regret_bound as regret_bound
+from .analysis import welfare as welfare
+from .analysis import welfare_split as welfare_split
 from .core import AbstractSet as AbstractSet
 from .core import Ball as Ball
 from .core import Box as Box

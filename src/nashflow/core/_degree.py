@@ -36,6 +36,9 @@ def _propagate(program: Jaxpr, inputs: Sequence[float]) -> list[float]:
         arguments = read(equation.invars)
         if equation.primitive.name == "jit":
             results = _propagate(equation.params["jaxpr"].jaxpr, arguments)
+        elif equation.primitive.name == "cond" and arguments[0] == 0:
+            branches = [_propagate(b.jaxpr, arguments[1:]) for b in equation.params["branches"]]
+            results = [max(options) for options in zip(*branches, strict=True)]
         else:
             results = [_result(equation, arguments)] * len(equation.outvars)
         known.update(zip(equation.outvars, results, strict=True))

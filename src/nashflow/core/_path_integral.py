@@ -10,8 +10,8 @@ from jax.flatten_util import ravel_pytree
 
 from nashflow._errors import InputError, NotConverged
 
+from ._affine import is_affine
 from ._arrays import is_traced
-from ._degree import degree
 from ._game import Game
 from ._quadrature import Integral, along
 
@@ -24,7 +24,8 @@ def path_integral(game: Game, a: Any, b: Any, *, by_player: bool = False) -> Arr
 
     It says how much worse `b` is than `a`, counting for each player only its own move. The result
     is exact for an affine map; otherwise it comes from adaptive quadrature, which finds kinks and
-    jumps by itself. It works under `jit`, `vmap` and, where F is continuous, `grad`.
+    jumps by itself. It works under `jit`, `vmap` and `grad`; across a jump of F, the derivative is
+    right only if F is a gradient, and only in `a` and `b`.
 
     Args:
         by_player: Return each player's term of the sum.
@@ -80,12 +81,6 @@ def trusted(found: Integral) -> Array:
     return found.value
 
 
-def is_affine(game: Game) -> bool:
-    """Whether F is declared affine, or its traced program shows that it is."""
-    declared = jax.eval_shape(lambda: game.affine_form) is not None
-    return declared or degree(game, jnp.zeros(game.size)) <= 1
-
-
 def _terms(game: Game, x: Array, move: Array) -> Array:
     """Each coordinate's part of <F(x), move>. F may be infinite in one that does not move."""
     field = game(x)
@@ -107,17 +102,29 @@ def _adaptive(path: tuple[Game, Array, Array], tol: Array, *, by_player: bool) -
 
 @_adaptive.def_jvp
 def _adaptive_jvp(primals: Any, tangents: Any, *, by_player: bool) -> tuple[Integral, Integral]:
-    """Integrate the integrand's gradient, since a loop of unknown length cannot be reversed."""
+    """The derivative as an integral of its own, since a loop of unknown length has no reverse.
+
+    Moving the line changes the integral by F at its ends, and by the curl of F along it. Written
+    so, the derivative is also right across the kinks of a potential.
+    """
     path, tol = primals
+    game, a, b = path
     varies = jax.tree.map(lambda t: t is not None, tangents[0], is_leaf=lambda t: t is None)
     varying, fixed = eqx.partition(path, varies, is_leaf=lambda leaf: leaf is None)
     flat, unflatten = ravel_pytree(varying)
 
-    def integrand(flat: Array, t: Array) -> Array:
-        game, a, b = eqx.combine(unflatten(flat), fixed)
-        return _sum(game, _terms(game, a + t * (b - a), b - a), by_player)
+    def at_ends(flat: Array) -> Array:
+        _, start, end = eqx.combine(unflatten(flat), fixed)
+        return _sum(game, game(b) * end - game(a) * start, by_player)
+
+    def between(flat: Array, x: Array, t: Array) -> Array:
+        """The two halves of the curl, kept apart so that quadrature sees their size."""
+        varied, start, end = eqx.combine(unflatten(flat), fixed)
+        moved, turn = start + t * (end - start), jax.jvp(game, (x,), (b - a,))[1]
+        halves = _terms(varied, moved, b - a), -turn * moved
+        return jnp.stack([_sum(game, half, by_player) for half in halves])
 
     found = _adaptive(path, tol, by_player=by_player)
-    slopes = along(lambda x, t: jax.jacrev(integrand)(flat, t).ravel(), *path[1:], tol).value
-    change = slopes.reshape(found.value.size, flat.size) @ ravel_pytree(tangents[0])[0]
-    return found, Integral(change, jnp.zeros(()), jnp.zeros(()))
+    curl = along(lambda x, t: jax.jacrev(between)(flat, x, t).ravel(), a, b, tol).value
+    slopes = jax.jacrev(at_ends)(flat) + curl.reshape(2, found.value.size, flat.size).sum(0)
+    return found, Integral(slopes @ ravel_pytree(tangents[0])[0], jnp.zeros(()), jnp.zeros(()))

@@ -1,3 +1,4 @@
+from ._adversary import farthest_equilibrium as farthest_equilibrium
 from ._channel import resource_allocation as resource_allocation
 from ._channel import tail_drop as tail_drop
 from ._counterexamples import nonconvex_loss as nonconvex_loss

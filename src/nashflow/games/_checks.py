@@ -19,6 +19,7 @@ def parameter(
     *,
     above: float = -np.inf,
     least: float = -np.inf,
+    most: float = np.inf,
     finite: bool = True,
 ) -> Array:
     """`value` as an array of `shape`, which one number fills; or with `shape` axes, if an int."""
@@ -33,6 +34,8 @@ def parameter(
     if not is_traced(array) and (array.min() <= above or array.min() < least):
         bound = f"above {above:g}" if above > least else f"of at least {least:g}"
         raise InputError(f"`{name}` holds {array.min():g}. Give a number {bound}.")
+    if not is_traced(array) and array.max() > most:
+        raise InputError(f"`{name}` holds {array.max():g}. Give a number of at most {most:g}.")
     return jnp.asarray(array + np.zeros(shape))
 
 

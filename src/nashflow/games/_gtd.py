@@ -1,14 +1,16 @@
 """Off-policy evaluation by gradient temporal differences, as a two-player game."""
 
+from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Game, Players, Reals
+from nashflow.dynamics import Online
 
 from ._checks import parameter
 
@@ -48,8 +50,7 @@ class Transitions(eqx.Module):
         self.rewards = parameter(rewards, "rewards", steps)
         self.next_features = parameter(next_features, "next_features", self.features.shape)
         self.importance = parameter(importance, "importance", steps, least=0)
-        if parameter(discount, "discount", least=0) > 1:
-            raise InputError(f"`discount` is {discount}. Give a number from 0 to 1.")
+        discount = parameter(discount, "discount", least=0, most=1)
         self.discounts = jnp.where(parameter(terminal, "terminal", steps) != 0, 0.0, discount)
 
     def moments(self) -> tuple[Array, Array, Array]:
@@ -58,6 +59,22 @@ class Transitions(eqx.Module):
         change = self.features - self.discounts[:, None] * self.next_features
         matrix = mean @ (self.importance[:, None] * change)
         return matrix, mean @ (self.importance * self.rewards), mean @ self.features
+
+    def stream(self, method: Callable[["Transitions"], Game]) -> Online:
+        """One step a round, over and over, as `gtd`, `gtd2` or `td` sees it.
+
+        OMoD on it is that method's usual update from samples.
+        """
+        return Online(_Stream(self, method))
+
+
+class _Stream(eqx.Module):
+    transitions: Transitions
+    method: Callable[[Transitions], Game] = eqx.field(static=True)
+
+    def __call__(self, t: Array, x: Array) -> Game:
+        step = (t - 1) % len(self.transitions.rewards)
+        return self.method(jax.tree.map(lambda rows: rows[step][None], self.transitions))
 
 
 class GTD(Game):

@@ -1,0 +1,57 @@
+"""Social convexity (Even-Dar, Mansour and Nadav)."""
+
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from nashflow.core import Game
+from nashflow.core._degree import degree
+
+from ._descent import ROUNDING, Scales, quick_jit
+from ._search import Inequality, Search
+from ._verdict import NO_COUNTEREXAMPLE, Verdict
+from ._weights import positive_weights
+
+
+def socially_convex(search: Search) -> Verdict:
+    quadratic = has_quadratic_costs(search)
+    claim = Inequality(_bend, _hessian if quadratic else None, quadratic)
+    units, own = search.by_player()
+    concave = search.examine(claim, -units, ~own)
+    if concave.status == "refuted":
+        x, y = concave.tried.pair[0]
+        stays = ~(own & (x != y)).any(1)
+        bends = np.where(stays, units @ (concave.tried.terms - concave.tried.rounding)[0], -np.inf)
+        player = int(units[bends.argmax()].argmax())
+        reason = (
+            f"C_{player}(x) + C_{player}(y) > 2 C_{player}((x + y) / 2), where others alone move"
+        )
+        return Verdict("refuted", reason, {**concave.witness, "player": player})
+    refutation = (
+        "no player's mean of C_i(x) + C_i(y) - 2 C_i((x + y) / 2) is above 0, and one is below"
+    )
+    verdict = positive_weights(search, claim, "the spectra of the quadratic costs", refutation)
+    if verdict.status == "proved" and concave.status != "proved":
+        return replace(verdict, status="unrefuted", reason=NO_COUNTEREXAMPLE)
+    return verdict
+
+
+def has_quadratic_costs(search: Search) -> bool:
+    """Whether the traced costs show that they are at most quadratic."""
+    return degree(search.game.costs, search.center) <= 2
+
+
+@quick_jit
+def _hessian(game: Game, x: Array, weights: Array) -> Array:
+    return jax.hessian(lambda x: weights @ game.costs(x))(x)
+
+
+def _bend(game: Game, x: Array, y: Array, scales: Scales) -> tuple[Array, Array]:
+    """Each cost's second difference along the pair."""
+    costs = jax.vmap(game.costs)(jnp.stack([x, (x + y) / 2, y]))
+    per_length = 4 / jnp.sum((y - x) ** 2)
+    rounding = ROUNDING * (jnp.abs(costs).sum(0) + scales.costs)
+    return (costs[0] - 2 * costs[1] + costs[2]) * per_length, rounding * per_length

@@ -1,0 +1,65 @@
+"""One-step and two-step regret."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from nashflow.core import Game
+from nashflow.core._path_integral import integral, trusted
+from nashflow.dynamics import Run
+
+from ._hindsight import minimum
+from ._replay import Replay, each_run
+
+
+class Regret(NamedTuple):
+    """Running sums over the rounds, where I_t(a, b) is round t's path integral from a to b.
+
+    Attributes:
+        step: The rounds 1, ..., T. Divide a regret by it for its average.
+        one_step: The sum of I_t(u, x_t).
+        two_step: The sum of I_t(o_t, x_t) - I_t(o_t, u).
+        linear: The sum of <F_t(x_t), x_t - u>, which bounds `one_step` in monotone games.
+        comparator: u; one row for each round if it moves.
+        exact: False if u was found by a search that is only local.
+    """
+
+    step: np.ndarray
+    one_step: np.ndarray
+    two_step: np.ndarray
+    linear: np.ndarray
+    comparator: np.ndarray
+    exact: bool
+
+
+@each_run
+def regret(run: Run, comparator: Any = None, *, reference: Any = "previous") -> Regret:
+    """The regrets of Gemp and Mahadevan after each round of `run`, from the true maps.
+
+    Args:
+        run: Played with `record="x"`.
+        comparator: u: a joint strategy, or an array with one row for each round. The default is
+            `best_fixed(run, reference=reference)`.
+        reference: o_t: "previous" for x_(t-1), "played" for x_t, a joint strategy, or an array
+            with one row for each round.
+    """
+    replay = Replay.of(run)
+    references = replay.references(reference)
+    comparator, exact = minimum(replay, references) if comparator is None else (comparator, True)
+    comparators = replay.points(comparator, "comparator")
+    *sides, linear = _rounds(replay, references, comparators)
+    direct, to_play, to_comparator = (np.asarray(trusted(side)) for side in sides)
+    sums = np.cumsum([direct, to_play - to_comparator, linear], axis=1)
+    moves = getattr(comparator, "ndim", 1) == 2
+    used = np.asarray(comparators if moves else comparators[0])
+    return Regret(np.arange(1, run.steps + 1), *sums, used, exact)
+
+
+@jax.jit
+def _rounds(replay: Replay, references: Array, comparators: Array) -> tuple[Any, ...]:
+    def one(game: Game, x: Array, o: Array, u: Array) -> tuple[Any, ...]:
+        return integral(game, u, x), integral(game, o, x), integral(game, o, u), game(x) @ (x - u)
+
+    return replay.each(one, references, comparators)

@@ -1,0 +1,139 @@
+"""A recorded run, as the sequence of games that it met."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from nashflow._errors import InputError
+from nashflow.core import Game
+from nashflow.core._arrays import numbers
+from nashflow.core._function import Function
+from nashflow.core._affine import is_affine
+from nashflow.dynamics import Online, Run
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class Replay(eqx.Module):
+    """Rounds counted from 0, each with its game and the strategy that was played in it.
+
+    `view`, if given, turns a round's game and play into the game that stands for the round.
+    """
+
+    first: Game
+    online: Online | None
+    plays: Array
+    view: Callable[[Game, Array], Game] | None = eqx.field(static=True, default=None)
+
+    @staticmethod
+    def of(run: Run) -> "Replay":
+        if run.game.refine_every is not None:
+            raise InputError("This run's game added actions as it went. Play it with fixed ones.")
+        if "x" not in run.history or not run.steps or len(run.history["x"]) != run.steps:
+            raise InputError('Regret needs every play. Call `play` with record="x" and at=1.')
+        return Replay(run.game, run.online, jnp.asarray(run.history["x"]))
+
+    def game(self, k: Array) -> Game:
+        """The game of round `k`."""
+        x = self.plays[k]
+        game = self.first if self.online is None else self.online.game_at(k + 1, x)
+        return game if self.view is None else self.view(game, x)
+
+    def each(self, function: Callable[..., Any], *rows: Array) -> Any:
+        """`function(game, play, *row)` for each round in turn, stacked."""
+
+        def one(k: Array) -> Any:
+            return function(self.game(k), self.plays[k], *(row[k] for row in rows))
+
+        return jax.lax.map(one, jnp.arange(len(self.plays)))
+
+    @property
+    def affine(self) -> bool:
+        """Whether every round's map is known to be affine."""
+        return _affine_flag.eval_shape(self, 0).size == 1
+
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """One round for each game that is known to recur, and each round's place among them."""
+        _, rounds, places = np.unique(_labels(self), axis=0, return_index=True, return_inverse=True)
+        return rounds, places.ravel()
+
+    def points(self, given: Any, name: str) -> Array:
+        """One point for each round: a checked table of them, or one strategy repeated."""
+        if not (eqx.is_array(given) and given.ndim == 2):
+            return jnp.broadcast_to(self.first.point(given, name), self.plays.shape)
+        if given.shape != self.plays.shape:
+            raise InputError(
+                f"`{name}` has shape {given.shape}. Give one joint strategy, or an array of shape "
+                f"{self.plays.shape} with one for each round."
+            )
+        table = jnp.asarray(numbers(given, name))
+        inside = _inside(self.first, table)
+        if not inside.all():
+            self.first.point(table[inside.argmin()], f"{name}[{inside.argmin()}]")
+        return table
+
+    def references(self, given: Any) -> Array:
+        """The point o_t from which each round's loss is measured."""
+        if not isinstance(given, str):
+            return self.points(given, "reference")
+        if given not in ("previous", "played"):
+            raise InputError(f'`reference` is {given!r}. Give "previous", "played" or a strategy.')
+        plays = np.asarray(self.plays)
+        return self.plays if given == "played" else jnp.asarray(np.vstack([plays[:1], plays[:-1]]))
+
+
+def each_run(
+    function: Callable[Concatenate[Run, _Arguments], _Result],
+) -> Callable[Concatenate[Run, _Arguments], _Result]:
+    """Let a function of one run take a batch too, giving its results a first axis of runs."""
+
+    @wraps(function)
+    def batched(run: Run, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        if not isinstance(run, Run):
+            raise InputError(f"`run` is a {type(run).__name__}. Give the result of `play`.")
+        if run.runs is None:
+            return function(run, *arguments, **options)
+        results = [function(_member(run, k), *arguments, **options) for k in range(run.runs)]
+        return jax.tree.map(lambda *leaves: np.stack(leaves), *results)
+
+    return batched
+
+
+def _member(run: Run, k: int) -> Run:
+    history = {name: rows if name == "step" else rows[k] for name, rows in run.history.items()}
+    return replace(run, x=run.x[k], average=run.average[k], history=history, runs=None)
+
+
+@jax.jit
+def _affine_flag(replay: Replay, k: Array) -> Array:
+    """The answer as a shape, so that it is found once for each form of game, by tracing alone."""
+    return jnp.zeros(int(is_affine(replay.game(k))))
+
+
+@jax.jit
+def _inside(game: Game, points: Array) -> Array:
+    return jax.vmap(game.space.contains)(points)
+
+
+@jax.jit
+def _labels(replay: Replay) -> Array:
+    """A row for each round, equal only between rounds that have the same game."""
+    online, rounds = replay.online, jnp.arange(1, len(replay.plays) + 1)
+    if online is None:
+        return jnp.zeros((len(rounds), 1), int)
+    if isinstance(online.games, Function):
+        return rounds[:, None]
+    labels = [] if online.games is None else [jax.vmap(online.index_at)(rounds, replay.plays)]
+    if isinstance(online.present, Function):
+        labels.append(jax.vmap(online.present)(rounds))
+    elif online.present is not None:
+        labels.append(online.present[: len(rounds)])
+    return jnp.column_stack([0 * rounds, *labels])

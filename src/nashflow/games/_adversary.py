@@ -1,0 +1,22 @@
+"""The adversary of the machine learning network experiment."""
+
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+from jax import Array
+from jax.tree_util import Partial
+
+from nashflow.core import Game
+from nashflow.dynamics import Online
+from nashflow.solvers import solve
+
+
+def farthest_equilibrium(games: Sequence[Game]) -> Online:
+    """An adversary that sees each play, and picks the game whose equilibrium is farthest from it."""
+    Online(games)  # Refuses games that do not share one set, before any is solved.
+    equilibria = jnp.stack([solve(game).x for game in games])
+    return Online(games, Partial(_farthest, equilibria))
+
+
+def _farthest(equilibria: Array, t: Array, x: Array) -> Array:
+    return jnp.argmax(jnp.sum((equilibria - x[None]) ** 2, axis=1))
