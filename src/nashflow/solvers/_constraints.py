@@ -14,7 +14,7 @@ from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Game, Product
 from nashflow.core._arrays import numbers
 from nashflow.core._function import Function, as_parameters, blank, traced_output
-from nashflow.core.forms import as_matrix
+from nashflow.core._sparse import as_matrix
 
 
 class AbstractConstraint(eqx.Module):

@@ -61,7 +61,9 @@ def _run(problem: Problem, first: Iterate, thorough: Any) -> Iterate:
 def _run_stage(problem: Problem, stage: Stage, start: Array, best: Iterate, wanted: Any) -> Iterate:
     def run(state: tuple[Any, ...]) -> tuple[Any, ...]:
         count, best, _ = state
-        new = keep_better(problem, best, *stage.method(problem, start if stage.afresh else best.x))
+        # Tied to the loop's state, or XLA would hoist the method out of a loop that never runs.
+        x = lax.optimization_barrier((start, best.x))[0] if is_traced(state) else start
+        new = keep_better(problem, best, *stage.method(problem, x if stage.afresh else best.x))
         return (
             count + 1,
             new,

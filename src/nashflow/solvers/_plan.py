@@ -65,4 +65,4 @@ def _matrix_stages(rows: int, columns: int) -> list[Stage]:
 
 
 def _is_sparse(game: Game) -> bool:
-    return isinstance(game, AffineGame) and not isinstance(game.matrix, Array)
+    return isinstance(game, AffineGame) and game.is_sparse

@@ -4,13 +4,12 @@ from typing import Any
 
 import jax
 import numpy as np
-import scipy.sparse
 from jax import Array
-from jax.experimental import sparse
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import numbers
 from nashflow.core._game import Game
+from nashflow.core._sparse import SparseMatrix, as_matrix
 from nashflow.core.sets import AbstractSet, Box, Reals
 
 from ._map import joint_space
@@ -19,7 +18,7 @@ from ._map import joint_space
 class AffineGame(Game):
     """F(x) = matrix @ x + offset."""
 
-    matrix: Any
+    matrix: Any  # Dense, or a SparseMatrix
     offset: Array
     space: AbstractSet
 
@@ -28,7 +27,12 @@ class AffineGame(Game):
 
     @property
     def affine_form(self) -> tuple[Any, Array]:
-        return self.matrix, self.offset
+        return self.matrix.as_bcoo() if self.is_sparse else self.matrix, self.offset
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the matrix is stored by its nonzero entries."""
+        return isinstance(self.matrix, SparseMatrix)
 
 
 def affine(matrix: Any, offset: Any, space: Any) -> Game:
@@ -50,16 +54,3 @@ def affine(matrix: Any, offset: Any, space: Any) -> Game:
             "Give a set with one coordinate per row."
         )
     return AffineGame(*jax.device_put((matrix, offset + np.zeros(n))), space, players=players)
-
-
-def as_matrix(matrix: Any) -> Any:
-    """A checked dense array, or a `BCOO` if the matrix is sparse."""
-    if isinstance(matrix, sparse.BCOO):
-        return matrix
-    if not scipy.sparse.issparse(matrix):
-        return numbers(matrix, "matrix")
-    entries = matrix.tocoo().astype(float)
-    entries.sum_duplicates()
-    indices = np.column_stack([entries.row, entries.col])
-    stored = jax.device_put((numbers(entries.data, "matrix.data"), indices))
-    return sparse.BCOO(stored, shape=entries.shape, unique_indices=True)

@@ -11,11 +11,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from nashflow.core import Box
+from nashflow.core.forms import AffineGame
 from nashflow.solvers._problem import Problem, choose, norm, ripple
 
-_MEMORY = 5
+_MEMORY = 8
 _MAX_STEPS = 1000
-_PATIENCE = 40
 
 
 class _State(NamedTuple):
@@ -35,12 +35,13 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Iterate until the tolerance is met or progress stops."""
     space, field = problem.space, problem(x)
     step_size = _step_size(problem, x, field)
+    patience = min(30 + x.size // 100, 200)  # The larger the game, the dearer the methods that follow
 
     def step(state: _State) -> _State:
         x = space.project(state.z)
         field, slot = problem(x), state.steps % _MEMORY
         image = x - step_size * field
-        move, residual = image - state.z, norm(space.natural_map(x, field))
+        move, residual = (image - state.z) * lax.rsqrt(step_size), norm(space.natural_map(x, field))
         images, moves = state.images.at[slot].set(image), state.moves.at[slot].set(move)
         products = moves @ move
         gram = state.gram.at[slot].set(products).at[:, slot].set(products)
@@ -52,7 +53,7 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
 
     def going(state: _State) -> Array:
         return (
-            (state.residual > problem.tol) & (state.idle < _PATIENCE) & (state.steps < _MAX_STEPS)
+            (state.residual > problem.tol) & (state.idle < patience) & (state.steps < _MAX_STEPS)
         )
 
     ring, gram = jnp.zeros((_MEMORY, x.size)), jnp.zeros((_MEMORY, _MEMORY))
@@ -73,25 +74,23 @@ def _weights(gram: Array, filled: Array) -> Array:
 
 
 def _step_size(problem: Problem, x: Array, field: Array) -> Array:
-    """The inverse of F's slope in a generic direction; per coordinate where a diagonal is known."""
+    """Somewhat less than the inverse of F's slope in a generic direction."""
     metric = _metric(problem)
     nudge = 1e-4 * (1 + jnp.abs(x)) * ripple(x.size)
     moved = problem.space.project(x + nudge)
     slope = norm(problem.space.tangent(metric * (problem(moved) - field))) / norm(moved - x)
-    return metric / jnp.where(slope > 0, slope, 1.0)
+    return 0.6 * metric / jnp.where(slope > 0, slope, 1.0)
 
 
 def _metric(problem: Problem) -> Any:
-    """Jacobi's scaling, for an affine map with a positive diagonal on a box."""
-    form = problem.game.affine_form
-    if form is None or not isinstance(problem.space, Box):
+    """For a sparse affine map on a box, Ruiz's scaling, which evens out the rows' lengths."""
+    game = problem.game
+    if not (isinstance(game, AffineGame) and game.is_sparse and isinstance(game.space, Box)):
         return 1.0
-    matrix = form[0]
-    if isinstance(matrix, Array):
-        diagonal = jnp.diag(matrix)
-    else:
-        rows, columns = matrix.indices.T
-        diagonal = jax.ops.segment_sum(
-            jnp.where(rows == columns, matrix.data, 0), rows, problem.size
-        )
-    return jnp.where(jnp.all(diagonal > 0), 1 / diagonal, 1.0)
+    squares = game.matrix.squared()
+
+    def balance(_: int, metric: Array) -> Array:
+        lengths = jnp.sqrt(metric * (squares @ metric))
+        return metric / jnp.where(lengths > 0, lengths, 1.0)
+
+    return lax.fori_loop(0, 8, balance, jnp.ones(game.size))

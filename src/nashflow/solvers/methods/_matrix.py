@@ -31,8 +31,8 @@ class _Program(Game):
         """Eliminating u leaves a positive definite system in w."""
         matrix, cut = self.matrix, self.matrix.shape[:1]
         of_u, of_w = jnp.split(barrier, cut)
-        scaled = matrix.T / jnp.sqrt(of_u)[None]
-        factor = lax.linalg.cholesky(scaled @ scaled.T + jnp.diag(of_w), symmetrize_input=False)
+        normal = (matrix.T / of_u[None]) @ matrix + jnp.diag(of_w)
+        factor = lax.linalg.cholesky(normal, symmetrize_input=False)
 
         def solve(right: Array) -> Array:
             for_u, for_w = jnp.split(right, cut)
