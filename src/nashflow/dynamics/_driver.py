@@ -23,6 +23,8 @@ from nashflow.dynamics._run import Run
 from nashflow.learners import Learners, Setting, prepare
 
 _CHUNK_SECONDS = 0.2
+_LONGEST_CHUNK_SECONDS = 1.2
+_FEW_ROUNDS = 10
 _GROWTH = 1024
 _BUFFER_NUMBERS = 2**20
 _BUFFER_ROWS = 2048
@@ -53,7 +55,7 @@ class Driver:
     ) -> None:
         self.setup, self.learner, self.streams, self.due = setup, learner, streams, due
         self._setting = setting._replace(space=None, game=None)  # type: ignore[arg-type]
-        self.done, self.last = 0, setting.steps or 0
+        self.start, self.done, self.last = start, 0, setting.steps or 0
         self.runs = len(streams) if streams.ndim == 2 else None
         # The compiled call would not see a tracer that a user's function closes over.
         self.reached: Chunk = (_loop.begin if is_tracing() else begin)(setup, start, self.runs)
@@ -70,7 +72,7 @@ class Driver:
                 "`resume` does not fit this call. Give `resume.game` or a game with its "
                 "coordinates, and the learner, batch and `record` that it was played with."
             )
-        self.done, self.reached = run.steps, run.state
+        self.start, self.done, self.reached = run.start, run.steps, run.state
         self.restart_records(run.history, {})
         self.measures.add_before(run.steps, run.measures)
 
@@ -146,7 +148,9 @@ class Driver:
         count, started = min(pace, self._room()), time.perf_counter()
         if (faults := self._attempt(count)) is not None:
             self._stop_before_fault(count, faults)
-        fitting = int(count * _CHUNK_SECONDS / (time.perf_counter() - started))
+        rate = count / (time.perf_counter() - started)
+        # Every call maps fresh memory, which for a huge game costs as much as a round.
+        fitting = int(max(rate * _CHUNK_SECONDS, min(rate * _LONGEST_CHUNK_SECONDS, _FEW_ROUNDS)))
         return max(1, min(fitting, _GROWTH * pace))
 
     def _attempt(self, count: int) -> np.ndarray | None:
@@ -188,7 +192,7 @@ class Driver:
         setup, reached = self.setup, self.reached
         outcome = reached.x, reached.average, self.done, status, setup.game, history, measures
         given = self.runs, self.learner, setup.online, setup.feedback, setup.noise
-        return Run(*outcome, *given, reached)
+        return Run(*outcome, *given, self.start, reached)
 
 
 def is_tracing() -> bool:

@@ -11,8 +11,8 @@ from nashflow.games._routing._game import RoutingGame, simplices
 from nashflow.games._routing._incidence import AbstractIncidence, Dense, Entries, Trees
 from nashflow.learners._checks import whole
 from nashflow.roads._network import Network
-from nashflow.roads.routes._discovery import padded
 from nashflow.roads.routes._forest import Forest, stack
+from nashflow.roads.routes._known import Routes, padded
 from nashflow.roads.routes._listing import all_routes, forest_of, given_routes
 from nashflow.roads.routes._plan import Plan
 from nashflow.roads.routes._travellers import Travellers
@@ -62,10 +62,9 @@ def routing(
     later, shares = _networks(network, changes or {}), _shares(populations)
     plan = Plan(network, later, objective, shares, drop_unreachable, threads)
     travellers = plan.stages[0]
-    forest = _first_routes(travellers, routes)
-    incidence = _incidence(travellers, forest, backend, fixed=routes is not None)
-    fixed_cost = jax.device_put(travellers.fixed_costs(forest))
-    return RoutingGame(simplices(travellers, forest), fixed_cost, incidence, plan, every)
+    known = Routes.of(travellers, _first_routes(travellers, routes))
+    incidence = _incidence(travellers, known, backend, fixed=routes is not None)
+    return RoutingGame(simplices(travellers, known.forest), known, incidence, plan, every)
 
 
 def _first_routes(travellers: Travellers, routes: Any) -> Forest:
@@ -79,17 +78,18 @@ def _first_routes(travellers: Travellers, routes: Any) -> Forest:
 
 
 def _incidence(
-    travellers: Travellers, forest: Forest, backend: Any, fixed: bool
+    travellers: Travellers, routes: Routes, backend: Any, fixed: bool
 ) -> AbstractIncidence:
+    forest = routes.forest
     n_links, on_cpu = travellers.network.n_links, jax.default_backend() == "cpu"
     if backend not in (None, "numba", "jax"):
         raise InputError(f'`backend` is {backend!r}. Give "numba" or "jax", or leave it out.')
     if backend == "numba" and not on_cpu:
         raise InputError('The "numba" backend needs JAX on the CPU. Set JAX_PLATFORMS=cpu.')
     if backend == "numba" or (backend is None and on_cpu and forest.n_nodes > _MOST_NODES_FOR_JAX):
-        return Trees(forest, n_links, travellers.threads)
+        return Trees(routes, n_links, travellers.threads)
     small = fixed and n_links * max(forest.n_routes, n_links) <= _MOST_DENSE_ENTRIES
-    return (Dense if small else Entries)(forest, n_links)
+    return (Dense if small else Entries)(routes, n_links)
 
 
 def _shares(populations: Any) -> list[float]:

@@ -1,7 +1,6 @@
 """Populations of drivers who choose routes on a road network."""
 
 import dataclasses
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,15 +11,17 @@ import numpy as np
 from jax import Array
 
 from nashflow.core import Game, Remap, Simplices
-from nashflow.games._routing._incidence import AbstractIncidence, readable
+from nashflow.games._routing._incidence import AbstractIncidence
+from nashflow.games._routing._kernels import readable
+from nashflow.games._routing._links import least_total, link_cost, link_potential
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._network import Network
-from nashflow.roads.routes._discovery import Survey, dot, propose, revise, survey
+from nashflow.roads.routes._discovery import Measures, Revision, adapt, discover, measure
 from nashflow.roads.routes._forest import Forest, stack
+from nashflow.roads.routes._known import Routes
 from nashflow.roads.routes._plan import Plan
-from nashflow.roads.routes._products import spelled_out
-from nashflow.roads.routes._threads import each
 from nashflow.roads.routes._travellers import Travellers
+from nashflow.roads.routes._walks import spelled_out
 
 
 class RoutingGame(Game):
@@ -28,13 +29,10 @@ class RoutingGame(Game):
 
     `nashflow.games.routing` builds one. While routes are being discovered, x ends in padding, and
     `space.active` says which coordinates are routes that a run knows.
-
-    Attributes:
-        fixed_cost: Each route's tolls, distance charges and turn penalties.
     """
 
     space: Simplices
-    fixed_cost: Array
+    routes: Routes
     incidence: AbstractIncidence
     plan: Plan = eqx.field(static=True)
     discover_every: int | None = eqx.field(static=True)
@@ -49,8 +47,13 @@ class RoutingGame(Game):
 
     def observe(self, x: Array, noise: Array) -> Array:
         """Route costs, with `noise` added to the cost of each link."""
-        link_cost = _link_cost(self.travellers, self.incidence.onto_links(jnp.asarray(x)))
-        return self.incidence.along_routes(link_cost + noise) + self.fixed_cost
+        cost = link_cost(self.travellers, self.incidence.onto_links(jnp.asarray(x)))
+        return self.incidence.along_routes(cost + noise) + self.fixed_cost
+
+    @property
+    def fixed_cost(self) -> Array:
+        """Each route's tolls, distance charges and turn penalties."""
+        return jnp.asarray(self.routes.fixed_cost)
 
     @property
     def has_potential(self) -> bool:
@@ -61,7 +64,7 @@ class RoutingGame(Game):
         if not self.has_potential:
             return super().potential(x)
         x = jnp.asarray(x)
-        return _potential(self.travellers, self.incidence.onto_links(x)) + self.fixed_cost @ x
+        return link_potential(self.travellers, self.incidence.onto_links(x)) + self.fixed_cost @ x
 
     def gap(self, x: Array) -> Array:
         """Total cost less the cost if all took a cheapest route: of the network, unless fixed."""
@@ -82,11 +85,7 @@ class RoutingGame(Game):
             cheapest = jnp.where(self.space.mass > 0, self.space.min(self(x)), 0.0)
             least = self.space.mass @ cheapest
         else:
-            cost = jax.lax.stop_gradient(travellers.link_cost(flow))
-            number = jax.ShapeDtypeStruct((), cost.dtype)
-            least = jax.pure_callback(
-                _LeastTotal(travellers), number, cost, vmap_method="sequential"
-            )
+            least = least_total(travellers, flow)
         return travellers.measures(flow, self.fixed_cost @ x, least)
 
     # The network and its routes
@@ -109,11 +108,11 @@ class RoutingGame(Game):
     @property
     def n_routes(self) -> int:
         """How many coordinates are routes. The rest are padding."""
-        return self.incidence.forest.n_routes
+        return self.routes.forest.n_routes
 
     def route_links(self) -> list[Indices]:
         """The links of each route in order, as positions in the network's arrays."""
-        first, links = spelled_out(self.incidence.on_host, self.network.n_links)
+        first, links = spelled_out(self.on_host.forest)
         return [links[start:stop] for start, stop in pairwise(first)]
 
     def route_nodes(self) -> list[tuple[Any, ...]]:
@@ -132,7 +131,7 @@ class RoutingGame(Game):
         kind = np.repeat(
             [a.vehicles for a in layers], [a.pairs.stop - a.pairs.start for a in layers]
         )
-        kind = kind[self.incidence.on_host.pair]
+        kind = kind[self.on_host.forest.pair]
         own = (np.where(kind == k, x, 0.0) / vehicles.pce for k, vehicles in enumerate(classes))
         return jnp.stack([self.link_flows(flows) for flows in own])
 
@@ -147,19 +146,27 @@ class RoutingGame(Game):
 
         Its strategies are the first `n_routes` coordinates of this game's.
         """
-        forest = stack([self.incidence.on_host])
-        return dataclasses.replace(self.on(forest), discover_every=None)
+        routes = Routes.of(self.travellers, stack([self.on_host.forest]))
+        return dataclasses.replace(self.on(routes), discover_every=None)
 
-    def on(self, forest: Forest, active: Any = None, stage: int | None = None) -> "RoutingGame":
-        """The game with the routes of `forest`."""
+    @property
+    def on_host(self) -> Routes:
+        return jax.tree.map(readable, self.routes)
+
+    def on(self, routes: Routes, active: Any = None, stage: int | None = None) -> "RoutingGame":
+        """The game with other routes, of which the `active` ones are known."""
         stage = self.stage if stage is None else stage
         travellers = self.plan.stages[stage]
-        space = simplices(travellers, forest, active)
-        fixed = jax.device_put(travellers.fixed_costs(forest))
-        incidence = self.incidence.of(forest, travellers.network.n_links)
-        return RoutingGame(space, fixed, incidence, self.plan, self.discover_every, stage)
+        space = simplices(travellers, routes.forest, active)
+        incidence = self.incidence.of(routes, travellers.network.n_links)
+        return RoutingGame(space, routes, incidence, self.plan, self.discover_every, stage)
 
     # Hooks
+
+    def loss_range(self) -> tuple[Any, Any] | None:
+        from nashflow.games._routing._range import cost_range
+
+        return cost_range(self)
 
     def own_equilibrium(self, tol: float) -> tuple[Game, Array] | None:
         from nashflow.games._routing._solved import solved
@@ -172,12 +179,11 @@ class RoutingGame(Game):
 
     def refine(self, x: Array) -> tuple["RoutingGame", Remap]:
         """Drop routes that have died out, and add those that beat the known ones without noise."""
-        return self._revised(x, self.stage, readable(self.fixed_cost))
+        measures, revision = discover(self.travellers, self.on_host, *self._by_run(x))
+        return self._revised(x, revision, self.stage, measures)
 
     def survey(self, x: Array) -> dict[str, Any]:
-        return self._revised(x, self.stage, readable(self.fixed_cost), measure_only=True)[
-            1
-        ].measures
+        return _like(x, measure(self.travellers, self.on_host, *self._by_run(x)))
 
     @property
     def change_steps(self) -> tuple[int, ...]:
@@ -185,10 +191,11 @@ class RoutingGame(Game):
 
     def change(self, x: Array, done: int) -> tuple["RoutingGame", Remap]:
         """Drivers on a route that is now closed join their pair's others, or take the cheapest."""
-        return self._revised(x, done, self.plan.stages[done].fixed_costs(self.incidence.on_host))
+        revision = adapt(self.plan.stages[done], self.on_host.forest, *self._by_run(x))
+        return self._revised(x, revision, done, {})
 
     def snapshot(self) -> dict[str, Any]:
-        forest = self.incidence.on_host
+        forest = self.on_host.forest
         return stack([forest])._asdict() | {
             "room": np.array([forest.parent.size, forest.leaf.size]),
             "active": np.asarray(self.space.active),
@@ -198,46 +205,23 @@ class RoutingGame(Game):
 
     def restore(self, saved: dict[str, Any]) -> "RoutingGame":
         forest = stack([Forest(*(saved[name] for name in Forest._fields))], *saved["room"])
-        return self.on(forest, saved["active"], int(saved["stage"]))
+        stage = int(saved["stage"])
+        return self.on(Routes.of(self.plan.stages[stage], forest), saved["active"], stage)
+
+    def _by_run(self, x: Array) -> tuple[Any, Any]:
+        flows, active = (readable(a).reshape(-1, self.size) for a in (x, self.space.active))
+        return flows, active if len(active) == len(flows) else active.repeat(len(flows), axis=0)
 
     def _revised(
-        self, x: Array, stage: int, fixed: Floats, measure_only: bool = False
+        self, x: Array, new: Revision | None, stage: int, measures: Measures
     ) -> tuple["RoutingGame", Remap]:
-        travellers, forest = self.plan.stages[stage], self.incidence.on_host
-        rows = readable(x).reshape(-1, self.size)
-        masks = readable(self.space.active).reshape(-1, self.size)
-        each_run = travellers if len(rows) == 1 else travellers.on_one_thread()
-        explore = stage == self.stage
-        payable = fixed if explore else np.where(np.isinf(fixed), 0.0, fixed)
-
-        def consider(run: int) -> tuple[Survey, Any]:
-            seen = survey(each_run, forest, payable, rows[run])
-            state = rows[run], masks[run % len(masks)]
-            wish = None if measure_only else propose(each_run, forest, fixed, *state, seen, explore)
-            return seen.measures, wish
-
-        measured, proposals = zip(
-            *each(travellers.threads, consider, range(len(rows))), strict=True
-        )
-        measures = {k: np.reshape([m[k] for m in measured], x.shape[:-1]) for k in measured[0]}
-        measures["routes"] = np.broadcast_to(np.count_nonzero(masks, axis=1), len(rows)).reshape(
-            x.shape[:-1]
-        )
-        groups = np.arange(self.n_players, dtype=np.int32), np.zeros(self.n_players, bool)
-        settled = (
-            not p.entry.any() and np.array_equal(p.keep, masks[r % len(masks)])
-            for r, p in enumerate(proposals)
-        )
-        if measure_only or (explore and all(settled)):
-            same = np.arange(self.size, dtype=np.int32), np.zeros(self.size, bool)
-            return self, Remap(*same, *groups, x, measures)
-        new = revise(travellers, forest, rows, list(proposals))
-        active, fresh, strategy = (
-            a.reshape(*x.shape[:-1], -1) for a in (new.active, new.fresh, new.x)
-        )
-        return self.on(new.forest, active, stage), Remap(
-            new.source, fresh, *groups, strategy, measures
-        )
+        if new is None:
+            game, (source, fresh), strategy = self, _unmoved(self.size), x
+        else:
+            rows = _like(x, {"active": new.active, "fresh": new.fresh, "x": new.x})
+            game = self.on(new.routes, rows["active"], stage)
+            source, fresh, strategy = new.source, rows["fresh"], rows["x"]
+        return game, Remap(source, fresh, *_unmoved(self.n_players), strategy, _like(x, measures))
 
     def __repr__(self) -> str:
         how = "fixed" if self.discover_every is None else "known"
@@ -256,42 +240,10 @@ def simplices(travellers: Travellers, forest: Forest, active: Any = None) -> Sim
     return space
 
 
-@dataclasses.dataclass(frozen=True)
-class _LeastTotal:
-    """What all would pay on cheapest routes. Equal instances share compiled code."""
-
-    travellers: Travellers
-
-    def __call__(self, link_cost: Array) -> Any:
-        least = self.travellers.least_costs(np.asarray(link_cost, np.float64))
-        return np.asarray(dot(self.travellers.mass, least), link_cost.dtype)
+def _unmoved(size: int) -> tuple[Any, Any]:
+    return np.arange(size, dtype=np.int32), np.zeros(size, bool)
 
 
-# Differentiating the formulas themselves would give NaN on empty links.
-
-
-@partial(jax.custom_jvp, nondiff_argnums=[0])
-def _separable_cost(travellers: Travellers, flow: Array) -> Array:
-    return travellers.link_cost(flow)
-
-
-@_separable_cost.defjvp
-def _(travellers: Travellers, primals: Any, tangents: Any) -> tuple[Array, Array]:
-    slope = travellers.cost.slope(primals[0] + travellers.preload)
-    return _separable_cost(travellers, *primals), slope * tangents[0]
-
-
-def _link_cost(travellers: Travellers, flow: Array) -> Array:
-    if travellers.cost.separable:
-        return _separable_cost(travellers, flow)
-    return travellers.link_cost(flow)
-
-
-@partial(jax.custom_jvp, nondiff_argnums=[0])
-def _potential(travellers: Travellers, flow: Array) -> Array:
-    return travellers.potential(flow, 0.0)
-
-
-@_potential.defjvp
-def _(travellers: Travellers, primals: Any, tangents: Any) -> tuple[Array, Array]:
-    return _potential(travellers, *primals), _separable_cost(travellers, *primals) @ tangents[0]
+def _like(x: Array, by_run: dict[str, Any]) -> dict[str, Any]:
+    """Without the axis of runs, unless `x` has one."""
+    return by_run if np.ndim(x) == 2 else {name: rows[0] for name, rows in by_run.items()}

@@ -1,6 +1,7 @@
 """Measuring flows against the whole network, and revising the routes that pairs know.
 
-Runs of a batch share one forest. Each has its own flows and its own mask of known routes.
+Runs of a batch share one forest. Each has a row of its own in `x`, the route flows, and in
+`active`, the routes that it knows.
 """
 
 from typing import NamedTuple
@@ -10,140 +11,152 @@ import numpy as np
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._jit import kernel
 from nashflow.roads.paths._tree import ROUNDING
-from nashflow.roads.routes._forest import Forest, stack, zeros
+from nashflow.roads.routes._forest import Forest, zeros
 from nashflow.roads.routes._growth import DROPPED, union
+from nashflow.roads.routes._known import Routes, padded
 from nashflow.roads.routes._products import link_sums, route_sums
 from nashflow.roads.routes._threads import each
-from nashflow.roads.routes._travellers import Travellers
+from nashflow.roads.routes._travellers import Travellers, dot
 
-import os
+_NEGLECTED = 0.75
+"""At most this part of the gap comes from pairs that are not told of a cheaper route."""
 
-NEGLECTED = float(os.environ.get("NEG", 0.3))
-"""The most of the gap that may come from pairs which are not told of a cheaper route."""
+_FORGOTTEN = 1e-12, 1e-3
+"""A route is dropped when its share of its pair is below the relative gap, kept in this range."""
 
-FORGOTTEN = float(os.environ.get("FOR", 1e-6))
-"""The share of its pair below which a route is dropped."""
-ENTRY = float(os.environ.get("ENT", 1e9))
+_BOLDNESS = 30.0
+"""A new route's share is this times the fraction that it saves, and at most an equal share."""
 
-
-class Survey(NamedTuple):
-    """The state of the network under one run's flows."""
-
-    link_cost: Floats
-    least: Floats
-    measures: dict[str, float]
-
-
-class Proposal(NamedTuple):
-    """One run's wishes: the routes to keep, new ones by block, and each pair's share for its own."""
-
-    keep: Mask
-    found: list[Forest]
-    entry: Floats
+Measures = dict[str, Floats]
 
 
 class Revision(NamedTuple):
-    """A new forest. `source` is each route's old number; the rest have a row for each run."""
+    """New routes. `source` is each one's old number, and `fresh` marks those new to a run."""
 
-    forest: Forest
+    routes: Routes
     source: Indices
     active: Mask
     fresh: Mask
     x: Floats
 
 
-def survey(travellers: Travellers, forest: Forest, fixed: Floats, x: Floats) -> Survey:
-    """Link costs, each pair's least cost, and the true gap, under route flows `x`."""
-    flow = link_sums(forest, x, travellers.network.n_links, travellers.threads)
+class _Survey(NamedTuple):
+    link_cost: Floats
+    least: Floats
+    measures: dict[str, float]
+
+
+class _Proposal(NamedTuple):
+    """One run's wishes: the routes to keep, new ones by block, and their share of each pair."""
+
+    keep: Mask
+    found: list[Forest]
+    entry: Floats
+    measures: dict[str, float]
+
+
+def measure(travellers: Travellers, routes: Routes, x: Floats, active: Mask) -> Measures:
+    """Each run's true gap and other measures."""
+    surveys = travellers.each_run(len(x), lambda who, run: _survey(who, routes, x[run]).measures)
+    return _by_name(surveys, active)
+
+
+def discover(
+    travellers: Travellers, routes: Routes, x: Floats, active: Mask
+) -> tuple[Measures, Revision | None]:
+    """Measure, drop the routes that have died out, and add one for each pair that would gain enough.
+
+    The search sees costs without noise. There is no revision if nothing changes.
+    """
+
+    def propose(who: Travellers, run: int) -> _Proposal:
+        seen = _survey(who, routes, x[run])
+        worthwhile = _NEGLECTED * seen.measures["gap"] / who.mass.size
+        forgotten = np.clip(seen.measures["relative_gap"], *_FORGOTTEN)
+        return _propose(who, routes, x[run], active[run], seen, worthwhile, forgotten)
+
+    proposals = travellers.each_run(len(x), propose)
+    measures = _by_name([proposal.measures for proposal in proposals], active)
+    wishes = zip(proposals, active, strict=True)
+    if all(not p.entry.any() and np.array_equal(p.keep, known) for p, known in wishes):
+        return measures, None
+    return measures, _revise(travellers, routes.forest, x, proposals)
+
+
+def adapt(travellers: Travellers, forest: Forest, x: Floats, active: Mask) -> Revision:
+    """Carry flows over to a changed network.
+
+    Those on a route that is now barred join their pair's other routes, or else take the cheapest.
+    """
+    routes = Routes.of(travellers, forest)
+    unpriced = routes._replace(fixed_cost=np.zeros(forest.leaf.size))
+
+    def propose(who: Travellers, run: int) -> _Proposal:
+        seen = _survey(who, unpriced, x[run])
+        return _propose(who, routes, x[run], active[run], seen, np.inf, 0.0)
+
+    return _revise(travellers, forest, x, travellers.each_run(len(x), propose))
+
+
+def _by_name(rows: list[dict[str, float]], active: Mask) -> Measures:
+    measures = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return measures | {"routes": np.array([np.count_nonzero(known) for known in active])}
+
+
+def _survey(travellers: Travellers, routes: Routes, x: Floats) -> _Survey:
+    flow = link_sums(routes.condensed, x, travellers.network.n_links, travellers.threads)
     link_cost = travellers.link_cost(flow)
     least = travellers.least_costs(link_cost)
-    measures = travellers.measures(flow, dot(fixed, x), dot(travellers.mass, least))
-    return Survey(link_cost, least, measures)
+    measures = travellers.measures(flow, dot(routes.fixed_cost, x), dot(travellers.mass, least))
+    return _Survey(link_cost, least, measures)
 
 
-def propose(
-    travellers: Travellers,
-    forest: Forest,
-    fixed: Floats,
-    x: Floats,
-    active: Mask,
-    seen: Survey,
-    explore: bool,
-) -> Proposal:
-    """Drop the routes that are barred or have died out, and find one for each pair with none.
-
-    To `explore` is to find one as well for each pair that would gain enough by it.
-    """
-    mass, keep = travellers.mass, np.zeros(x.size, bool)
-    cost = route_sums(forest, seen.link_cost, travellers.threads)
-    cost += fixed
-    worthwhile = NEGLECTED * seen.measures["gap"] / mass.size if explore else np.inf
-    entry, pair = np.zeros(mass.size), forest.pair[: forest.n_routes]
-    _review(pair, x, active, cost, mass, seen.least, worthwhile, FORGOTTEN, ENTRY, keep, entry)
-    return Proposal(keep, travellers.cheapest_routes(seen.link_cost, entry > 0), entry)
+def _propose(
+    travellers: Travellers, routes: Routes, x: Floats, active: Mask, seen: _Survey, *limits: float
+) -> _Proposal:
+    cost = route_sums(routes.condensed, seen.link_cost, travellers.threads)
+    cost += routes.fixed_cost
+    keep, entry = np.zeros(x.size, bool), np.zeros(travellers.mass.size)
+    pair = routes.forest.pair[: routes.forest.n_routes]
+    _review(pair, x, active, cost, travellers.mass, seen.least, *limits, keep, entry)
+    found = travellers.cheapest_routes(seen.link_cost, entry > 0)
+    return _Proposal(keep, found, entry, seen.measures)
 
 
-def revise(
-    travellers: Travellers, forest: Forest, x: Floats, proposals: list[Proposal]
-) -> Revision:
-    """Merge the runs' proposals, and give each new route its share of the pair's flow."""
-    keep = np.logical_or.reduce([proposal.keep for proposal in proposals])
-
-    def merge(block: int) -> tuple[Forest, list[Indices]]:
-        start, stop = travellers.bounds[block : block + 2]
-        parts = [forest.part(start, stop), *(proposal.found[block] for proposal in proposals)]
-        ends = np.cumsum([part.n_routes for part in parts])
-        wanted = np.ones(ends[-1], bool)
-        wanted[: ends[0]] = keep[forest.first_route[start] : forest.first_route[stop]]
-        merged, position = union(parts, wanted, travellers.network.n_links)
-        return merged, np.split(position, ends[:-1])
-
-    blocks = range(len(travellers.bounds) - 1)
-    parts, positions = zip(*each(travellers.threads, merge, blocks), strict=True)
-    merged = padded(parts, forest)
-    starts = merged.first_route[travellers.bounds[:-1]].astype(np.int32)
-
-    def numbers(k: int) -> Indices:
-        pieces = zip(starts, positions, strict=True)
-        return np.concatenate([np.where(p[k] == DROPPED, DROPPED, p[k] + s) for s, p in pieces])
-
-    moved, shape = numbers(0), (len(x), merged.leaf.size)
-    new = Revision(
-        merged, zeros(shape[1], np.int32), zeros(shape, bool), zeros(shape, bool), zeros(shape)
-    )
+def _revise(travellers: Travellers, forest: Forest, x: Floats, wishes: list[_Proposal]) -> Revision:
+    merged, (moved, *added) = _merge(travellers, forest, wishes)
+    shape = len(x), merged.leaf.size
+    tables = zeros(shape[1], np.int32), zeros(shape, bool), zeros(shape, bool), zeros(shape)
+    new = Revision(Routes.of(travellers, merged), *tables)
 
     def carry(run: int) -> None:
-        keep, _, entry = proposals[run]
+        old = x[run], wishes[run].keep, moved, added[run], wishes[run].entry
         rows = new.source, new.active[run], new.fresh[run], new.x[run]
-        _carry(x[run], keep, moved, numbers(run + 1), entry, merged.pair, travellers.mass, *rows)
+        _carry(*old, merged.pair, travellers.mass, *rows)
 
     each(travellers.threads, carry, range(len(x)))
     return new
 
 
-def padded(parts: tuple[Forest, ...] | list[Forest], like: Forest | None = None) -> Forest:
-    """The parts as one forest with room to grow, in arrays as long as those of `like` if they suit.
+def _merge(
+    travellers: Travellers, forest: Forest, wishes: list[_Proposal]
+) -> tuple[Forest, list[Indices]]:
+    """The routes that any run wants; and the new numbers of the old ones, then of each run's."""
 
-    Arrays of another length make JAX compile again, while spare routes slow every step.
-    """
-    nodes, routes = sum(part.n_nodes for part in parts), sum(part.n_routes for part in parts)
-    room = 4 * nodes + 1024, _room(routes)
-    if (
-        like is not None
-        and nodes <= like.parent.size
-        and routes <= like.leaf.size <= _room(room[1])
-    ):
-        room = like.parent.size, like.leaf.size
-    return stack(parts, *room)
+    def merge(block: int) -> tuple[Forest, Indices, list[int]]:
+        start, stop = travellers.bounds[block : block + 2]
+        parts = [forest.part(start, stop), *(wish.found[block] for wish in wishes)]
+        counts, old = [part.n_routes for part in parts], slice(*forest.first_route[[start, stop]])
+        wanted = np.ones(sum(counts), bool)
+        np.any([wish.keep[old] for wish in wishes], axis=0, out=wanted[: counts[0]])
+        return *union(parts, wanted, travellers.network.n_links), counts
 
-
-def _room(routes: int) -> int:
-    return routes + routes // 12 + min(4 * routes + 32, 100_000)
-
-
-def dot(a: Floats, b: Floats) -> float:
-    """A sum whose order, unlike in BLAS, does not depend on the number of cores."""
-    return float(np.einsum("i,i->", a, b))
+    blocks = each(travellers.threads, merge, range(len(travellers.bounds) - 1))
+    merged, pieces = padded([block[0] for block in blocks], forest), []
+    for (_, position, counts), tree in zip(blocks, travellers.bounds[:-1], strict=True):
+        np.add(position, int(merged.first_route[tree]), out=position, where=position != DROPPED)
+        pieces.append(np.split(position, np.cumsum(counts[:-1])))
+    return merged, [np.concatenate(parts) for parts in zip(*pieces, strict=True)]
 
 
 @kernel
@@ -156,7 +169,6 @@ def _review(
     least: Floats,
     worthwhile: float,
     forgotten: float,
-    boldness: float,
     keep: Mask,
     entry: Floats,
 ) -> None:
@@ -175,7 +187,7 @@ def _review(
         if mass[k] > 0 and not known:
             entry[k] = 1.0
         elif gain > 100 * ROUNDING * best and mass[k] * gain > worthwhile:
-            entry[k] = min(1 / (known + 1), boldness * gain / best)
+            entry[k] = min(1 / (known + 1), _BOLDNESS * gain / best)
 
 
 @kernel

@@ -27,11 +27,33 @@ def traced(
     return Forest(*map(np.copy, forest.part(0, lanes)))
 
 
-def union(forests: list[Forest], keep: Mask, n_links: int) -> tuple[Forest, Indices]:
+def of_links(
+    first: Indices, links: Indices, pair: Indices, first_route: Indices, n_links: int
+) -> tuple[Forest, Indices]:
+    """The forest in which route r, of `pair[r]`, follows `links[first[r] : first[r + 1]]`.
+
+    Tree t has routes `first_route[t]` to `first_route[t + 1]`. Also returns each route's number.
+    """
+    n_trees = first_route.size - 1
+    tree = np.repeat(np.arange(n_trees), np.diff(first_route))
+    roots = first[first_route]
+    first_node = roots + np.arange(n_trees + 1)
+    parent = np.arange(links.size) - np.repeat(roots[:-1], np.diff(roots))
+    parent[first[:-1]] = 0
+    nodes = (np.insert(a.astype(np.uint32), roots[:-1], 0) for a in (parent, links))
+    leaf = (first[1:] - roots[tree]).astype(np.uint32)
+    strands = Forest(first_node, first_route, *nodes, leaf, pair.astype(np.int32))
+    return union([strands], np.ones(pair.size, bool), n_links, strands=True)
+
+
+def union(
+    forests: list[Forest], keep: Mask, n_links: int, strands: bool = False
+) -> tuple[Forest, Indices]:
     """One forest with the routes to `keep` of several over the same origins, each route once.
 
     `keep` runs over the forests' routes in turn. So does the second result: each route's number
-    in the union, or `DROPPED`. A pair's routes stay in order of first appearance.
+    in the union, or `DROPPED`. A pair's routes stay in order of first appearance. With `strands`,
+    routes of one tree may begin alike without sharing nodes.
     """
     source, n_trees = stack(forests), forests[0].n_trees
     sizes = np.diff(source.first_node).reshape(-1, n_trees)
@@ -42,7 +64,7 @@ def union(forests: list[Forest], keep: Mask, n_links: int) -> tuple[Forest, Indi
     )
     work = _Work(*(np.empty(width + 1, np.uint32) for _ in range(7)), np.zeros(n_links, np.uint32))
     span = int(np.ptp(source.pair)) if source.n_routes else 0
-    _unite(source, keep, merged, position, work, np.empty(span + 2, np.int64))
+    _unite(source, keep, strands, merged, position, work, np.empty(span + 2, np.int64))
     return merged.part(0, n_trees), position
 
 
@@ -94,20 +116,28 @@ class _Work(NamedTuple):
 
 @kernel
 def _unite(
-    source: Forest, keep: Mask, out: Forest, position: Indices, work: _Work, first: Indices
+    source: Forest,
+    keep: Mask,
+    strands: bool,
+    out: Forest,
+    position: Indices,
+    work: _Work,
+    first: Indices,
 ) -> None:
     n_trees = out.first_node.size - 1
     for tree in range(n_trees):
         size = 1
         work.parent[0] = work.link[0] = work.depth[0] = 0
         for part in range(tree, source.first_node.size - 1, n_trees):
-            size = _graft(source, part, keep, position, work, size)
+            size = _graft(source, part, keep, strands, position, work, size)
         _write_nodes(work, size, out, tree)
         _write_routes(source, position, work, size, first, out, tree)
 
 
 @subkernel
-def _graft(source: Forest, part: int, keep: Mask, leaf: Indices, work: _Work, size: int) -> int:
+def _graft(
+    source: Forest, part: int, keep: Mask, strands: bool, leaf: Indices, work: _Work, size: int
+) -> int:
     """Add one tree's kept routes, noting the `leaf` of each. Returns the new number of nodes."""
     start, stop = source.first_node[part], source.first_node[part + 1]
     parent, link, image = source.parent[start:stop], source.link[start:stop], work.image
@@ -118,11 +148,11 @@ def _graft(source: Forest, part: int, keep: Mask, leaf: Indices, work: _Work, si
         image[source.leaf[route]] = keep[route]
     for i in range(parent.size - 1, 0, -1):
         image[parent[np.uint64(i)]] |= image[np.uint64(i)]
-    image[0], known = 0, size
+    image[0], known = 0, work.parent.size if strands else size
     for node in range(1, parent.size):
         if image[node]:
             above, edge = image[parent[node]], link[node]
-            # Only a node from an earlier tree can have this child already.
+            # In a true prefix tree, only a node from an earlier one can have this child already.
             found = work.latest[edge] if known > 1 and above < known else np.uint32(0)
             while found and work.parent[found] != above:
                 found = work.earlier[found]

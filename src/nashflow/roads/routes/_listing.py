@@ -10,7 +10,8 @@ from nashflow._errors import InputError
 from nashflow.roads._network import Network
 from nashflow.roads.paths._graph import expand
 from nashflow.roads.routes._forest import Forest
-from nashflow.roads.routes._growth import union
+from nashflow.roads.routes._growth import of_links, union
+from nashflow.roads.routes._known import Routes
 from nashflow.roads.routes._travellers import Travellers
 
 MOST_PARTIAL_ROUTES = 500_000
@@ -135,10 +136,14 @@ def forest_of(travellers: Travellers, routes: Sequence[Route], *, all_used: bool
         ):
             tree = trees.setdefault((layer.pairs.start, ends[0]), [])
             tree.extend((pair, number) for number in between.get(ends, ()))
-    loose = chains([[(pair, routes[number]) for pair, number in tree] for tree in trees.values()])
-    allowed = np.isfinite(travellers.fixed_costs(loose))
-    numbers = np.array([number for tree in trees.values() for _, number in tree], int)
-    for idle in np.setdiff1d(np.arange(len(routes) * all_used), numbers[allowed])[:1]:
+    entries = np.array([entry for tree in trees.values() for entry in tree], int).reshape(-1, 2)
+    pairs, numbers = entries.T
+    first = np.cumsum([0, *(len(routes[number]) for number in numbers)])
+    links = np.array([link for number in numbers for link in routes[number]], int)
+    first_route = np.cumsum([0, *map(len, trees.values())])
+    loose, position = of_links(first, links, pairs, first_route, network.n_links)
+    allowed = np.isfinite(Routes.of(travellers, loose).fixed_cost)
+    for idle in np.setdiff1d(np.arange(len(routes) * all_used), numbers[allowed[position]])[:1]:
         raise InputError(
             f"Route number {idle + 1} serves nobody: no trips join its ends, or it takes a banned "
             "link or turn. Leave it out."
@@ -148,24 +153,3 @@ def forest_of(travellers: Travellers, routes: Sequence[Route], *, all_used: bool
             f"`routes` has no route for the trips {travellers.describe(pair)}. Add one."
         )
     return union([loose], allowed, network.n_links)[0]
-
-
-def chains(trees: Sequence[Sequence[tuple[int, Route]]]) -> Forest:
-    """The forest of each origin's (pair, route) entries, in which a route given twice is one."""
-    first_node, first_route, parent, link, leaf, pairs = [0], [0], [], [], [], []
-    for tree in trees:
-        nodes = {(0, 0, "root"): 0}
-        ends = []
-        for pair, route in tree:
-            node = 0
-            for edge in route:
-                node = nodes.setdefault((node, edge, ""), len(nodes))
-            ends.append(node)
-            pairs.append(pair)
-        parent += [key[0] for key in nodes]
-        link += [key[1] for key in nodes]
-        leaf += ends
-        first_node.append(len(parent))
-        first_route.append(len(leaf))
-    arrays = (np.array(values, np.uint32) for values in (parent, link, leaf))
-    return Forest(np.array(first_node), np.array(first_route), *arrays, np.array(pairs, np.int32))

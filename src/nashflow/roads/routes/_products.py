@@ -1,140 +1,114 @@
 """The two products with the links-by-routes incidence matrix, each one pass over the trees."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import kernel
-from nashflow.roads.routes._forest import Forest
+from nashflow.roads._jit import kernel, subkernel
+from nashflow.roads.routes._chains import Condensed
 from nashflow.roads.routes._threads import together
 
-_NODES_PER_SHARE = 100_000
-_MOST_SHARES = 16
+_WORTH_THREADS = 100_000  # nodes
 
 
-def along_routes(forest: Forest, per_link: Floats, out: Floats, threads: int = 1) -> None:
+def along_routes(routes: Condensed, per_link: Floats, out: Floats, threads: int = 1) -> None:
     """Set `out[run, route]` to the sum of `per_link[run]` over the route's links."""
-    bounds, width = _shares(forest)
-    threads = _worthwhile(forest, threads, len(out))
-    together(
-        threads, lambda k: _descend(forest, bounds, per_link, out, np.empty(width), k, threads)
-    )
-    out[:, forest.n_routes :] = 0
+    _share_out(_descend, routes, per_link, out, threads)
+    out[:, routes.first_route[-1] :] = 0
 
 
-def onto_links(forest: Forest, per_route: Floats, out: Floats, threads: int = 1) -> None:
+def onto_links(routes: Condensed, per_route: Floats, out: Floats, threads: int = 1) -> None:
     """Set `out[run, link]` to the sum of `per_route[run]` over the routes that use the link."""
-    bounds, width = _shares(forest)
-    threads = _worthwhile(forest, threads, len(out))
-    sums = np.empty((len(out), bounds.size - 1, out.shape[1]))
-    together(
-        threads, lambda k: _ascend(forest, bounds, per_route, sums, np.empty(width), k, threads)
-    )
+    sums = np.empty((len(out), _count_shares(routes), out.shape[1]))
+    _share_out(_ascend, routes, per_route, sums, threads)
     sums.sum(axis=1, out=out)
 
 
-def route_sums(forest: Forest, per_link: Floats, threads: int = 1) -> Floats:
+def route_sums(routes: Condensed, per_link: Floats, threads: int = 1) -> Floats:
     """`along_routes` for one vector."""
-    out = np.empty((1, forest.leaf.size))
-    along_routes(forest, per_link[None], out, threads)
+    out = np.empty((1, routes.leaf.size))
+    along_routes(routes, per_link[None], out, threads)
     return out[0]
 
 
-def link_sums(forest: Forest, per_route: Floats, n_links: int, threads: int = 1) -> Floats:
+def link_sums(routes: Condensed, per_route: Floats, n_links: int, threads: int = 1) -> Floats:
     """`onto_links` for one vector."""
     out = np.empty((1, n_links))
-    onto_links(forest, per_route[None], out, threads)
+    onto_links(routes, per_route[None], out, threads)
     return out[0]
 
 
-def spelled_out(forest: Forest, n_links: int) -> tuple[Indices, Indices]:
-    """`first` and `links`, such that route r follows `links[first[r] : first[r + 1]]`."""
-    lengths = route_sums(forest, np.ones(n_links))[: forest.n_routes]
-    first = np.concatenate(([0], np.cumsum(lengths.astype(np.int64))))
-    links = np.empty(first[-1], np.int32)
-    _spell(forest, first, links)
-    return first, links
+def _count_shares(routes: Condensed) -> int:
+    return int(routes.bounds.argmax())
 
 
-def _shares(forest: Forest) -> tuple[Indices, int]:
-    """Runs of trees with about as many nodes each, and the size of the largest tree.
-
-    They do not depend on the number of threads, and so neither does the order of any sum.
-    """
-    count = min(1 << (forest.n_nodes // _NODES_PER_SHARE).bit_length() >> 1, _MOST_SHARES) or 1
-    bounds = forest.first_node.searchsorted(np.arange(count + 1) * forest.n_nodes // count)
-    return bounds, int((forest.first_node[1:] - forest.first_node[:-1]).max(initial=1))
-
-
-def _worthwhile(forest: Forest, threads: int, runs: int) -> int:
-    return threads if runs * forest.n_nodes >= 2 * _NODES_PER_SHARE else 1
-
-
-@kernel
-def _nodes(forest: Forest, tree: int) -> tuple[Indices, Indices]:
-    start, stop = forest.first_node[tree], forest.first_node[tree + 1]
-    return forest.parent[start:stop], forest.link[start:stop]
-
-
-@kernel
-def _descend(
-    forest: Forest, bounds: Indices, values: Floats, out: Floats, work: Floats, me: int, team: int
+def _share_out(
+    sweep: Callable[..., None], routes: Condensed, values: Floats, out: Floats, threads: int
 ) -> None:
-    work[0] = 0.0
-    for job in range(me, len(out) * (bounds.size - 1), team):
-        run, share = divmod(job, bounds.size - 1)
-        per_link, per_route = values[run], out[run]
-        for tree in range(bounds[share], bounds[share + 1]):
-            parent, link = _nodes(forest, tree)
-            for node in range(1, parent.size):
-                work[node] = work[parent[node]] + per_link[link[node]]
-            for route in range(forest.first_route[tree], forest.first_route[tree + 1]):
-                per_route[np.uint64(route)] = work[forest.leaf[np.uint64(route)]]
+    shares = _count_shares(routes)
+    worthwhile = len(out) * routes.first_node[-1] >= _WORTH_THREADS
+    team = min(threads, len(out) * shares) if worthwhile else 1
+    together(team, lambda me: sweep(routes, values, out, shares, me, team))
 
 
 @kernel
-def _ascend(
-    forest: Forest, bounds: Indices, values: Floats, sums: Floats, work: Floats, me: int, team: int
+def _descend(r: Condensed, values: Floats, out: Floats, shares: int, me: int, team: int) -> None:
+    per_chain, per_node = np.empty(_widest(r.first_chain)), np.empty(_widest(r.first_node))
+    for job in range(me, len(out) * shares, team):
+        run, share = divmod(job, shares)
+        _down(r.first_chain, r.chain_parent, r.chain_link, share, values[run], per_chain)
+        for tree in range(r.bounds[share], r.bounds[share + 1]):
+            _down(r.first_node, r.parent, r.chain, tree, per_chain, per_node)
+            start, stop = r.first_route[tree], r.first_route[tree + 1]
+            leaf, per_route = r.leaf[start:stop], out[run, start:stop]
+            for route in range(leaf.size):
+                per_route[route] = per_node[leaf[route]]
+
+
+@kernel
+def _ascend(r: Condensed, values: Floats, sums: Floats, shares: int, me: int, team: int) -> None:
+    per_chain, per_node = np.zeros(_widest(r.first_chain)), np.zeros(_widest(r.first_node))
+    for job in range(me, len(sums) * shares, team):
+        run, share = divmod(job, shares)
+        for tree in range(r.bounds[share], r.bounds[share + 1]):
+            start, stop = r.first_route[tree], r.first_route[tree + 1]
+            leaf, per_route = r.leaf[start:stop], values[run, start:stop]
+            for route in range(leaf.size):
+                per_node[leaf[route]] = per_route[route]
+            _up(r.first_node, r.parent, r.chain, tree, per_node, per_chain)
+        sums[run, share] = 0.0
+        _up(r.first_chain, r.chain_parent, r.chain_link, share, per_chain, sums[run, share])
+
+
+@subkernel
+def _down(
+    first: Indices, parents: Indices, labels: Indices, tree: int, cost: Floats, out: Floats
 ) -> None:
-    for job in range(me, len(sums) * (bounds.size - 1), team):
-        run, share = divmod(job, bounds.size - 1)
-        per_route, per_link = values[run], sums[run, share]
-        for i in range(per_link.size):
-            per_link[i] = 0.0
-        for tree in range(bounds[share], bounds[share + 1]):
-            parent, link = _nodes(forest, tree)
-            for node in range(parent.size):
-                work[node] = 0.0
-            for route in range(forest.first_route[tree], forest.first_route[tree + 1]):
-                work[forest.leaf[np.uint64(route)]] = per_route[np.uint64(route)]
-            for i in range(parent.size - 1, 0, -1):
-                flow = work[np.uint64(i)]
-                work[parent[np.uint64(i)]] += flow
-                per_link[link[np.uint64(i)]] += flow
+    """Sum the `cost` of the labels on the way to each node of one tree."""
+    parent, label = parents[first[tree] : first[tree + 1]], labels[first[tree] : first[tree + 1]]
+    out[0] = 0.0
+    for node in range(1, parent.size):
+        out[node] = out[parent[node]] + cost[label[node]]
 
 
-@kernel
-def _spell(forest: Forest, first: Indices, links: Indices) -> None:
-    for tree in range(forest.first_node.size - 1):
-        parent, link = _nodes(forest, tree)
-        for route in range(forest.first_route[tree], forest.first_route[tree + 1]):
-            node = forest.leaf[route]
-            for i in range(first[route + 1] - 1, first[route] - 1, -1):
-                links[i] = link[node]
-                node = parent[node]
-
-
-@kernel
-def add_turn_penalties(
-    forest: Forest, first_turn: Indices, outbound: Indices, penalty: Floats, out: Floats
+@subkernel
+def _up(
+    first: Indices, parents: Indices, labels: Indices, tree: int, flow: Floats, out: Floats
 ) -> None:
-    """Add each route's penalties to `out`. Link a's turns are `first_turn[a : a + 2]`."""
-    for tree in range(forest.first_node.size - 1):
-        parent, link = _nodes(forest, tree)
-        paid = np.zeros(parent.size)
-        for node in range(1, parent.size):
-            paid[node], before = paid[parent[node]], link[parent[node]]
-            for turn in range(first_turn[before], first_turn[before + 1]):
-                if parent[node] and outbound[turn] == link[node]:
-                    paid[node] += penalty[turn]
-        for route in range(forest.first_route[tree], forest.first_route[tree + 1]):
-            out[route] += paid[forest.leaf[route]]
+    """Move each node's `flow` to the root, adding it to `out` for each label. Leaves `flow` zero."""
+    parent, label = parents[first[tree] : first[tree + 1]], labels[first[tree] : first[tree + 1]]
+    for i in range(parent.size - 1, 0, -1):
+        node = np.uint64(i)
+        passing, flow[node] = flow[node], 0.0
+        flow[parent[node]] += passing
+        out[label[node]] += passing
+    flow[0] = 0.0
+
+
+@subkernel
+def _widest(first: Indices) -> int:
+    widest = 1
+    for tree in range(first.size - 1):
+        widest = max(widest, first[tree + 1] - first[tree])
+    return widest

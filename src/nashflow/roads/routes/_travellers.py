@@ -1,8 +1,9 @@
 """Who travels on a network, what links cost them, and which routes are cheapest."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,12 +11,11 @@ import numpy as np
 from nashflow.roads._arrays import Floats, Mask
 from nashflow.roads._network import Network
 from nashflow.roads.costs._base import LinkCost
-from nashflow.roads.paths._graph import grouped
 from nashflow.roads.paths._lanes import LANES
 from nashflow.roads.paths._router import Block, Router, Workspace, _read_pairs
 from nashflow.roads.routes._forest import Forest, bare
 from nashflow.roads.routes._growth import traced
-from nashflow.roads.routes._products import add_turn_penalties, route_sums
+from nashflow.roads.routes._threads import Result, each
 
 
 class Layer(NamedTuple):
@@ -62,12 +62,14 @@ class Travellers:
     def threads(self) -> int:
         return self.router.threads
 
-    def on_one_thread(self) -> Self:
-        """The same travellers, for work that is itself one of many tasks."""
-        other = copy.copy(self)
-        other.router = copy.copy(self.router)
-        other.router.threads = 1
-        return other
+    def each_run(self, runs: int, work: Callable[[Self, int], Result]) -> list[Result]:
+        """`work(travellers, run)` for every run. A batch spends its threads on runs, not within."""
+        if runs == 1:
+            return [work(self, 0)]
+        alone = copy.copy(self)
+        alone.router = copy.copy(self.router)
+        alone.router.threads = 1
+        return each(self.threads, partial(work, alone), range(runs))
 
     # These four are plain arithmetic on link flows, for NumPy and JAX alike.
 
@@ -128,21 +130,6 @@ class Travellers:
         found = dict(router.search(router.metric(edge_cost), busy, trace)) if busy else {}
         return [found.get(block.start) or bare(block.source.size) for block in blocks]
 
-    def fixed_costs(self, forest: Forest) -> Floats:
-        """Each route's tolls, distance charges and turn penalties; infinite if it is barred."""
-        costs = np.zeros(forest.leaf.size)
-        for layer in self.layers:
-            if self.fixed[layer.vehicles].any():
-                part = forest.part(layer.trees.start, layer.trees.stop)
-                costs[routes_of(forest, layer)] = route_sums(
-                    part, self.fixed[layer.vehicles], self.threads
-                )
-        if (turns := self.network.turns) is not None:
-            order, first = grouped(turns.inbound, self.network.n_links)
-            rules = turns.outbound[order].astype(np.uint32), turns.penalty[order]
-            add_turn_penalties(forest, first, *rules, costs)
-        return costs
-
     def describe(self, pair: int) -> str:
         """A pair in the user's terms."""
         layer = next(layer for layer in self.layers if pair < layer.pairs.stop)
@@ -164,6 +151,6 @@ class Travellers:
         return Travellers(replace(network, classes=tuple(classes)), router, cost, self.shares)
 
 
-def routes_of(forest: Forest, layer: Layer) -> slice:
-    """Which of the forest's routes are the layer's."""
-    return slice(forest.first_route[layer.trees.start], forest.first_route[layer.trees.stop])
+def dot(a: Floats, b: Floats) -> float:
+    """A sum whose order, unlike in BLAS, does not depend on the number of cores."""
+    return float(np.einsum("i,i->", a, b))
