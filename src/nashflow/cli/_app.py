@@ -5,12 +5,12 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from nashflow._errors import InputError, NotConverged
-from nashflow.cli._groups import with_option_groups
+from nashflow.cli._options import Command
 
 # Command `name` is the function `name` in `cli/_name.py`. `--help` imports every one of these
 # modules, so they reach NumPy, Numba and JAX only from inside their functions.
@@ -42,13 +42,13 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
     try:
-        _program()(list(arguments), prog_name="nashflow")
-    except KeyboardInterrupt:
+        _program().main(list(arguments), "nashflow", standalone_mode=False)
+    except (KeyboardInterrupt, click.Abort):
+        click.echo("Interrupted.", err=True)
         return INTERRUPTED
-    except SystemExit as stop:
-        if stop.code == INTERRUPTED:
-            typer.echo("Interrupted.", err=True)
-        return int(stop.code or DONE)
+    except click.ClickException as error:
+        error.show()
+        return BAD_INPUT
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
     except OSError as error:
@@ -61,42 +61,16 @@ def run(arguments: Sequence[str]) -> int:
     return DONE
 
 
-def _program() -> typer.Typer:
-    # Plain help: Rich's would take longer to import than everything else together.
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
+def _program() -> click.Group:
+    program = click.Group(
+        commands=[Command(getattr(import_module(f"nashflow.cli._{n}"), n)) for n in COMMANDS],
+        help="Learning and certified equilibria in monotone games.",
+        epilog="Exit codes: 0 done, 2 bad input, 3 a target was missed, 130 interrupted.",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    app.callback()(_nashflow)
-    for name in COMMANDS:
-        command = getattr(import_module(f"nashflow.cli._{name}"), name)
-        app.command(name)(with_option_groups(command))
-    return app
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"nashflow {version('nashflow')}")
-        raise typer.Exit
-
-
-def _nashflow(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Learning and certified equilibria in monotone games.
-
-    Exit codes: 0 done, 2 bad input, 3 a target was missed, 130 interrupted.
-    """
+    return click.version_option(package_name="nashflow", message="nashflow %(version)s")(program)
 
 
 def _fail(message: str, code: int) -> int:
-    typer.echo(f"Error: {message}", err=True)
+    click.echo(f"Error: {message}", err=True)
     return code

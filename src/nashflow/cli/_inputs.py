@@ -5,10 +5,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
-
 import nashflow as nf
 from nashflow._errors import InputError
+from nashflow.cli._options import Argument, Option
 
 if TYPE_CHECKING:
     from nashflow.roads import Network
@@ -17,6 +16,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class NetworkInput:
     """The arguments of `nashflow.roads.read`. None leaves a choice to the files."""
+
+    title = "Reading the network"
 
     network: Annotated[
         str,

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from nashflow._errors import InputError
+from nashflow.cli._options import Option
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 DEFAULT_OUT = Path("nashflow-results")
@@ -20,6 +19,8 @@ _FORMAT_FILES = {"tntp": "flows.tntp", "geojson": "links.geojson"}
 @dataclass(frozen=True)
 class Formats:
     """Which files describe the links of a result."""
+
+    title = "Files"
 
     tntp: Annotated[bool, Option("--tntp", help="Also write flows.tntp.")] = False
     geojson: Annotated[bool, Option("--geojson", help="Also write links.geojson.")] = False

@@ -4,19 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
 import nashflow as nf
 from nashflow._errors import InputError
 from nashflow.cli._inputs import finite, named_values
+from nashflow.cli._options import Option
 
 if TYPE_CHECKING:
-    from nashflow.roads import Scenario
+    from nashflow.roads import Network, Scenario
 
 
 @dataclass(frozen=True)
 class ScenarioInput:
     """A scenario from a file, or a simple one from options."""
+
+    title = "Scenario"
 
     scenario: Annotated[
         Path | None, Option(metavar="FILE", help="A TOML file of changes to links and demand.")
@@ -44,3 +45,8 @@ class ScenarioInput:
         if self.scenario:
             return nf.roads.Scenario.read(self.scenario)
         return nf.roads.Scenario.of(given) if given else None
+
+    def apply(self, network: "Network") -> "Network":
+        """The network as changed; itself if nothing changes."""
+        scenario = self.read()
+        return network if scenario is None else scenario.apply(network)

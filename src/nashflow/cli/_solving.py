@@ -8,15 +8,24 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
-
 import nashflow as nf
 from nashflow._errors import Interrupted, NotConverged
 from nashflow.cli._inputs import NetworkInput
+from nashflow.cli._options import Option
 from nashflow.cli._terminal import Stopwatch, compile_notice, progress_bar
 
 if TYPE_CHECKING:
     from nashflow.roads import Assignment, Network
+
+Objective = Annotated[
+    Literal["user", "system"], Option(help="User equilibrium, or system optimum.")
+]
+Threads = Annotated[
+    int | None, Option(min=1, metavar="N", help="How many cores to use; by default all.")
+]
+DropUnreachable = Annotated[
+    bool, Option("--drop-unreachable", help="Leave out trips that have no route.")
+]
 
 
 @contextmanager
@@ -41,15 +50,13 @@ def loading(inputs: NetworkInput, watch: Stopwatch) -> Iterator["Network"]:
 class Solving:
     """The arguments of `nashflow.roads.assign`."""
 
+    title = "Solving"
+
     gap: Annotated[float, Option(help="The relative gap to reach.")] = 1e-8
-    objective: Annotated[
-        Literal["user", "system"], Option(help="User equilibrium, or system optimum.")
-    ] = "user"
-    threads: Annotated[int | None, Option(min=1, help="[default: every core]")] = None
+    objective: Objective = "user"
+    threads: Threads = None
     max_iterations: Annotated[int, Option(min=1, help="Give up after this many.")] = 1000
-    drop_unreachable: Annotated[
-        bool, Option("--drop-unreachable", help="Leave out trips that have no route.")
-    ] = False
+    drop_unreachable: DropUnreachable = False
 
     def solve(self, title: str, network: "Network", **changes: Any) -> "Assignment":
         """The assignment as far as it got, even if it fell short or was interrupted."""
@@ -67,12 +74,13 @@ class Solving:
 
         return progress
 
-    def require(self, result: "Assignment") -> None:
-        """Raise, for the exit code, unless `result` converged."""
-        if result.status == "interrupted":
+    def require(self, *results: "Assignment") -> None:
+        """Raise, for the exit code, unless every result converged."""
+        if any(result.status == "interrupted" for result in results):
             raise KeyboardInterrupt
-        if not result.converged:
+        for short in (result for result in results if not result.converged):
+            more = ", or more --max-iterations" * (short.status == "max_iterations")
             raise NotConverged(
-                f"The gap is {result.relative_gap:.2e} after {result.iterations} iterations, short "
-                f"of {self.gap:g}. Ask for a larger --gap, or for more --max-iterations."
+                f"The gap is {short.relative_gap:.2e} after {short.iterations} iterations, short "
+                f"of {self.gap:g}. Allow a larger --gap{more}."
             )

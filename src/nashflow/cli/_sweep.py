@@ -5,9 +5,8 @@ from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from nashflow._errors import NotConverged
+from nashflow.cli._options import Argument, Option
 from nashflow.cli._outputs import DEFAULT_OUT, Out, listed, prepare_folder
 from nashflow.cli._terminal import compile_notice, print_summary, progress_bar
 
@@ -20,7 +19,7 @@ _MOST_LINES = 20
 def sweep(
     study: Annotated[Path, Argument(metavar="STUDY.toml", help="The grid to run.")],
     workers: Annotated[
-        int | None, Option(min=1, help="Local processes. [default: one for each core]")
+        int | None, Option(min=1, help="Local processes; by default one for each core.")
     ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")

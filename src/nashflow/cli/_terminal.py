@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import typer
+import click
 
 
 @contextmanager
@@ -66,4 +66,4 @@ def print_summary(title: str, figures: Mapping[str, str], notes: Iterable[str] =
     """Print a title, a column of labelled figures, and the notes that bear on them."""
     width = max(map(len, figures), default=0)
     lines = [title, *(f"  {label:<{width}}  {value}" for label, value in figures.items())]
-    typer.echo("\n".join([*lines, *(f"Note: {note}" for note in notes)]))
+    click.echo("\n".join([*lines, *(f"Note: {note}" for note in notes)]))
