@@ -1,6 +1,7 @@
 """From any format's draft to a checked network."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -112,7 +113,7 @@ def _other_columns(table: Table) -> dict[str, np.ndarray]:
 
 
 def _check_costs(network: Network, table: Table) -> None:
-    """No link may cost less than nothing when empty, nor overflow when it carries every trip."""
+    """No link may cost less than nothing, nor overflow when it carries every trip."""
     most = sum(vehicles.pce * vehicles.trips.volume.sum() for vehicles in network.classes)
     empty = np.zeros(network.n_links)
     with np.errstate(all="ignore"):
@@ -123,6 +124,11 @@ def _check_costs(network: Network, table: Table) -> None:
             f"{table.place(int(overflows.argmax()))}: the link's time overflows under "
             f"{most:,.6g} trips. Check its capacity and power, and the demand."
         )
+    least = network.cost.time(empty)
+    if any(column.min() < 0 for column in network.cost.columns().values()):  # a polynomial may dip
+        times = (network.cost.time(share * loaded) for share in np.geomspace(1e-9, 1, 200))
+        least = reduce(np.minimum, times, least)
+        table.refuse(least[: table.size] < 0, "a0", "and the other terms sum to a negative time.")
     for vehicles in network.classes:
-        negative = (network.cost.time(empty) + network.fixed_cost(vehicles) < 0)[: table.size]
+        negative = (least + network.fixed_cost(vehicles) < 0)[: table.size]
         table.refuse(negative, "toll", "makes the link's cost negative. Lower the toll factor.")

@@ -28,10 +28,11 @@ def with_centroids(network: Network, zones: Zones) -> Network:
     def padded(values: NDArray[Any], fill: Any) -> NDArray[Any]:
         return np.concatenate([values, np.full((added, *values.shape[1:]), fill, values.dtype)])
 
-    cost: Any = network.cost
+    columns = network.cost.columns()
+    powers = [name for name in columns if name[1:].isdigit()]
     parameters = {
-        name: padded(values, 0 if name in ("free_time", "coefficients") else values[0])
-        for name, values in vars(cost).items()
+        name: padded(values, 0 if name in ("free_time", *powers) else values[0])
+        for name, values in columns.items()
     }
     places = network.coordinates
     return replace(
@@ -40,7 +41,7 @@ def with_centroids(network: Network, zones: Zones) -> Network:
         link_ids=joined(network.link_ids, np.array([f"connector {n + 1}" for n in range(added)])),
         tail=np.concatenate([network.tail, centroid, member]),
         head=np.concatenate([network.head, member, centroid]),
-        cost=replace(cost, **parameters),
+        cost=network.cost.with_columns(parameters),
         capacity=padded(network.capacity, np.nan),
         length=padded(network.length, 0),
         toll=padded(network.toll, 0),

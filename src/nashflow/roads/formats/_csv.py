@@ -61,7 +61,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _find_header(path: Path, lines: list[str], names: Collection[str]) -> tuple[int, str]:
-    """The line with the most known names, or else the first with several cells."""
+    """The line with the most known names, or else a matrix's header, and its delimiter."""
     known = {plain(name) for name in names}.union(*NAMES.values())
     rows = {d: [_cells(line[:2000], d) for line in lines] for d in _DELIMITERS}
     scores = {
@@ -77,8 +77,18 @@ def _find_header(path: Path, lines: list[str], names: Collection[str]) -> tuple[
     delimiter = max(reversed(_DELIMITERS), key=splits.__getitem__)  # a comma may be a decimal one
     if scores[best] > 1 or not splits[delimiter]:
         return best
-    wide = (top for top, row in enumerate(rows[delimiter]) if sum(map(bool, row)) > 1)
-    return next(wide, best[0]), delimiter
+    return _matrix_header(rows[delimiter]), delimiter
+
+
+def _matrix_header(rows: list[list[str]]) -> int:
+    """The first row to name zones that begin later rows, or else the first with several cells."""
+
+    def likeness(top: int) -> tuple[bool, bool]:
+        names = set(filter(None, rows[top][1:]))
+        later = {row[0] for row in rows[top + 1 :] if len(row) > 1}
+        return bool(names & later) and not (top and rows[top][0].isdigit()), bool(names)
+
+    return max(range(len(rows)), key=likeness)
 
 
 def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list[pa.Array]:

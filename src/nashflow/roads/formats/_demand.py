@@ -52,7 +52,7 @@ def trip_table(demand: Demand, reading: Reading) -> Table:
         return _array_table(source, reading)
     table = reading.table(_tabular(source), "demand", _tntp.read_trips)
     if is_matrix(table):
-        return listed_matrix(table, reading)
+        return listed_matrix(table, path is not None, reading)
     ends = {table.name("origin"), table.name("destination")}
     others = [name for name in table.columns if name not in ends]
     if demand.matrix or (len(others) == 1 and "volume" not in table):

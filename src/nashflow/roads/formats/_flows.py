@@ -25,7 +25,8 @@ def read_flows(source: Any, network: Network, column: str = "flow", **options: A
         column: The column of flows. "flow" also finds one called "volume".
         **options: `columns` and `decimal`, as for `read`.
     """
-    table = Reading(ReadOptions.of(options)).table(source, "flow", _tntp.read_flows)
+    tntp = _tntp.read_flows if network.node_ids.dtype.kind == "i" else None
+    table = Reading(ReadOptions.of(options)).table(source, "flow", tntp)
     table.name(column)
     flow = table.amounts(column)
     table.refuse(np.isnan(flow), column, "is not a number. Use 0 for no flow.")
@@ -37,7 +38,8 @@ def read_flows(source: Any, network: Network, column: str = "flow", **options: A
 
 def _keys(table: Table, network: Network) -> tuple[list[Indices], list[Indices]]:
     """What to sort the rows and the links by, with the deciding key last."""
-    theirs, ours = [np.arange(table.size)], [np.arange(network.n_links)]
+    theirs: list[Indices] = [np.arange(table.size)]
+    ours: list[Indices] = [np.arange(network.n_links)]
     by_nodes = "from" in table and "to" in table
     if "id" in table:
         link = _among(table.ids("id"), network.link_ids)

@@ -17,7 +17,7 @@ _USUAL_GROUPS = {"auto": "car, truck, bus", "car": "sov, hov2, hov3+"}
 
 
 def is_gmns(links: Table) -> bool:
-    return plain(links.find("from") or "") == "fromnodeid"
+    return plain(links.find("to") or "") == "tonodeid"
 
 
 def add_settings(draft: Draft, path: Path, reading: Reading) -> None:
@@ -40,10 +40,10 @@ def add_settings(draft: Draft, path: Path, reading: Reading) -> None:
 
 def open_to(use: str | None, table: Table, groups: Mapping[str, str]) -> Mask:
     """Which rows allow a use; None stands for private cars. A blank allows every use."""
-    if "uses" not in table:
+    if "allowed_uses" not in table:
         return np.ones(table.size, bool)
     wanted = _CARS if use is None or use.lower() in _CARS else {use.lower()}
-    cells, groups = table.text("uses").tolist(), {**_USUAL_GROUPS, **groups}
+    cells, groups = table.text("allowed_uses").tolist(), {**_USUAL_GROUPS, **groups}
     allows = {c: not c or bool(_expanded(c, groups) & {*wanted, "all"}) for c in set(cells)}
     return np.array([allows[cell] for cell in cells], bool)
 

@@ -65,13 +65,13 @@ def is_matrix(table: Table) -> bool:
     return rows == header if corner[:1].isdigit() else not set(rows).isdisjoint(header)
 
 
-def listed_matrix(table: Table, reading: Reading) -> Table:
+def listed_matrix(table: Table, square: bool, reading: Reading) -> Table:
     """A table whose first column holds origins, and whose other columns are destinations."""
     corner, *header = table.columns
     table = replace(table, roles={name: name for name in table.columns})
     within_limit("matrix cells", table.size * len(header), table.source)
     origins, destinations = table.unique_ids(corner), labels_of(table.source, header)
-    if (rowless := positions(destinations, origins) < 0).any():
+    if square and (rowless := positions(destinations, origins) < 0).any():
         raise InputError(
             f"{table.place(table.size - 1)}: the matrix has no row for zone "
             f"{shown(destinations[rowless][0])}. Add it, or restore the file if it was cut short."

@@ -21,7 +21,7 @@ _SPELLINGS = {
     "link_type": "link_type type",
     "toll": "toll vdf_toll1 vdf_toll",
     "preload": "preload vdf_preload1 vdf_preload",
-    "uses": "allowed_uses",
+    "allowed_uses": "allowed_uses",
     # nodes
     "node": "node_id node id osmid n",
     "x": "x_coord x longitude lon lng easting",
@@ -44,8 +44,8 @@ _SPELLINGS = {
 
 
 def plain(name: str) -> str:
-    """A column name as it is compared."""
-    return re.sub(r"[(\[][^(\[]*$|[\W_]", "", name.casefold())
+    """A column name as it is compared. One that a shapefile cut to `from_node_` stays unknown."""
+    return re.sub(r"[(\[][^(\[]*$|\W|_(?!$)", "", name.casefold())
 
 
 NAMES = {role: [plain(name) for name in names.split()] for role, names in _SPELLINGS.items()}

@@ -44,7 +44,8 @@ def read_nodes(draft: Draft, reading: Reading) -> Nodes:
     if draft.links.positional:
         ids, listed = _with_declared(draft.links, ids)
     within_limit("nodes", ids.size, draft.links.source)
-    return Nodes(ids, Zones.of_nodes(ids, listed), table and _coordinates(table, ids, reading))
+    coordinates = _coordinates(table, ids, reading) if table else None
+    return Nodes(ids, Zones.of_nodes(ids, listed), coordinates)
 
 
 def through_nodes(network: Network, reading: Reading) -> Mask:

@@ -56,9 +56,9 @@ def _read(path: Path, file: Any, matrix: str | None, lookup: str | None, reading
     within_limit("matrix cells", data.shape[0] * data.shape[1], where)
     within_limit("zones", max(data.shape), where)
     lookups = _datasets(file, "lookup")
-    labels = [_labels(path, lookups, lookup, axis, data.shape[axis], reading) for axis in (0, 1)]
+    rows, columns = (_labels(path, lookups, lookup, d, data.shape[d], reading) for d in (0, 1))
     missing = data.attrs.get("NA", file.attrs.get("NA"))
-    return matrix_table(where, *labels, _blocks(data, missing, reading))
+    return matrix_table(where, rows, columns, _blocks(data, missing, reading))
 
 
 def _datasets(file: Any, group: str) -> dict[str, Any]:

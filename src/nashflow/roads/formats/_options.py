@@ -28,7 +28,7 @@ _CHOICES = {
 
 def check_amount(name: str, value: object, positive: bool = False) -> None:
     """Refuse a setting that is given but is not a finite number from 0 up."""
-    number = value if isinstance(value, Real) else float("nan")
+    number: Any = value if isinstance(value, Real) else float("nan")
     if value is not None and (not 0 <= number <= LARGEST_VALUE or (positive and number == 0)):
         least = "above 0" if positive else "of 0 or more"
         raise InputError(f"{name} is {shown(value)}. Use a finite number {least}.")

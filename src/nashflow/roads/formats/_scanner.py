@@ -94,7 +94,7 @@ def place(path: Path, offsets: Indices, index: int) -> str:
 def scan(path: Path, text: bytes, at: int = 0) -> Tokens:
     """The tokens of `text` from position `at` on."""
     most = len(text) // 2 + 1  # pages that are never written cost no memory
-    arrays = [np.empty(most, kind) for kind in (np.float64, np.int32, np.uint8, np.uint8)]
+    arrays: list[Any] = [np.empty(most, t) for t in (np.float64, np.int32, np.uint8, np.uint8)]
     count = _scan(np.frombuffer(text, np.uint8), at, *arrays)
     value, start, size, marks = (array[:count] for array in arrays)
     tokens = Tokens(path, value, start, marks)

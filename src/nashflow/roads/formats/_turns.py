@@ -31,7 +31,7 @@ def read_turns(
     """The turns that cost something. `open_to` says which rows each class may use."""
     movements = plain(table.find("inbound") or "") == "iblinkid"
     mixed = np.any(open_to, axis=0) & ~np.all(open_to, axis=0)
-    table.refuse(mixed, "uses", "admits only some classes, but all share one set of turns.")
+    table.refuse(mixed, "allowed_uses", "admits only some classes, but all share one set of turns.")
     given = table.amounts("penalty", blank=0) / 60 if movements else _penalties(table)
     given = np.where(open_to[0], given, np.inf)
     find = _by_links if "inbound" in table or "via" not in table else _by_nodes

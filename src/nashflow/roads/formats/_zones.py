@@ -1,5 +1,6 @@
 """Which node the trips of each zone start from and end at."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,7 +25,7 @@ class Zones:
     nodes: Indices
     listed: Mask
     are_nodes: bool = True
-    members: dict[int, Indices] = field(default_factory=dict)
+    members: Mapping[int, Indices] = field(default_factory=dict)
 
     @classmethod
     def of_nodes(cls, node_ids: NDArray[Any], listed: Mask) -> "Zones":
