@@ -14,7 +14,7 @@ from nashflow.core import Game, Remap, Simplices
 from nashflow.games._routing._incidence import AbstractIncidence
 from nashflow.games._routing._kernels import readable
 from nashflow.games._routing._links import least_total, link_cost, link_potential
-from nashflow.roads._arrays import Floats, Indices
+from nashflow.roads._arrays import Indices
 from nashflow.roads._network import Network
 from nashflow.roads.routes._discovery import Measures, Revision, adapt, discover, measure
 from nashflow.roads.routes._forest import Forest, stack
@@ -86,7 +86,8 @@ class RoutingGame(Game):
             least = self.space.mass @ cheapest
         else:
             least = least_total(travellers, flow)
-        return travellers.measures(flow, self.fixed_cost @ x, least)
+        turning = 0.0 if self.routes.turn_time is None else x @ self.routes.turn_time
+        return travellers.measures(flow, self.fixed_cost @ x, turning, least)
 
     # The network and its routes
 
@@ -127,11 +128,10 @@ class RoutingGame(Game):
 
     def class_flows(self, x: Any) -> Array:
         """One strategy's link flows in vehicles, with a row for each vehicle class."""
-        layers, classes = self.travellers.layers, self.network.classes
-        kind = np.repeat(
-            [a.vehicles for a in layers], [a.pairs.stop - a.pairs.start for a in layers]
+        kind, classes = (
+            self.travellers.vehicle_class[self.on_host.forest.pair],
+            self.network.classes,
         )
-        kind = kind[self.on_host.forest.pair]
         own = (np.where(kind == k, x, 0.0) / vehicles.pce for k, vehicles in enumerate(classes))
         return jnp.stack([self.link_flows(flows) for flows in own])
 

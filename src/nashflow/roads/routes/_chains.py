@@ -11,8 +11,8 @@ import numpy as np
 
 from nashflow.roads._arrays import Indices
 from nashflow.roads._jit import kernel
+from nashflow.roads._threads import in_order
 from nashflow.roads.routes._forest import Forest, blank, stack
-from nashflow.roads.routes._threads import each
 
 _NODES_PER_SHARE = 120_000
 _MOST_SHARES = 16
@@ -55,7 +55,7 @@ def condense(forest: Forest, n_links: int, threads: int = 1) -> Condensed:
         _condense(part, trees, chains, *lists, np.empty((3, width), np.uint32))
         return trees, chains
 
-    parts_of_trees, parts_of_chains = zip(*each(threads, one, range(count)), strict=True)
+    parts_of_trees, parts_of_chains = zip(*in_order(one, range(count), threads), strict=True)
     trees = stack(parts_of_trees, 2 * forest.leaf.size + forest.n_trees, forest.leaf.size)
     chains = stack(parts_of_chains, forest.parent.size + _MOST_SHARES)
     return Condensed(*trees[:5], bounds, chains.first_node[parts], chains.parent, chains.link)

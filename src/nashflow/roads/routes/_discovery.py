@@ -10,12 +10,12 @@ import numpy as np
 
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._jit import kernel
+from nashflow.roads._threads import in_order
 from nashflow.roads.paths._tree import ROUNDING
 from nashflow.roads.routes._forest import Forest, zeros
 from nashflow.roads.routes._growth import DROPPED, union
 from nashflow.roads.routes._known import Routes, padded
 from nashflow.roads.routes._products import link_sums, route_sums
-from nashflow.roads.routes._threads import each
 from nashflow.roads.routes._travellers import Travellers, dot
 
 _NEGLECTED = 0.75
@@ -89,7 +89,7 @@ def adapt(travellers: Travellers, forest: Forest, x: Floats, active: Mask) -> Re
     Those on a route that is now barred join their pair's other routes, or else take the cheapest.
     """
     routes = Routes.of(travellers, forest)
-    unpriced = routes._replace(fixed_cost=np.zeros(forest.leaf.size))
+    unpriced = routes._replace(fixed_cost=np.zeros(forest.leaf.size), turn_time=None)
 
     def propose(who: Travellers, run: int) -> _Proposal:
         seen = _survey(who, unpriced, x[run])
@@ -107,7 +107,10 @@ def _survey(travellers: Travellers, routes: Routes, x: Floats) -> _Survey:
     flow = link_sums(routes.condensed, x, travellers.network.n_links, travellers.threads)
     link_cost = travellers.link_cost(flow)
     least = travellers.least_costs(link_cost)
-    measures = travellers.measures(flow, dot(routes.fixed_cost, x), dot(travellers.mass, least))
+    turning = 0.0 if routes.turn_time is None else dot(routes.turn_time, x)
+    measures = travellers.measures(
+        flow, dot(routes.fixed_cost, x), turning, dot(travellers.mass, least)
+    )
     return _Survey(link_cost, least, measures)
 
 
@@ -134,7 +137,7 @@ def _revise(travellers: Travellers, forest: Forest, x: Floats, wishes: list[_Pro
         rows = new.source, new.active[run], new.fresh[run], new.x[run]
         _carry(*old, merged.pair, travellers.mass, *rows)
 
-    each(travellers.threads, carry, range(len(x)))
+    list(in_order(carry, range(len(x)), travellers.threads))
     return new
 
 
@@ -151,7 +154,7 @@ def _merge(
         np.any([wish.keep[old] for wish in wishes], axis=0, out=wanted[: counts[0]])
         return *union(parts, wanted, travellers.network.n_links), counts
 
-    blocks = each(travellers.threads, merge, range(len(travellers.bounds) - 1))
+    blocks = list(in_order(merge, range(len(travellers.bounds) - 1), travellers.threads))
     merged, pieces = padded([block[0] for block in blocks], forest), []
     for (_, position, counts), tree in zip(blocks, travellers.bounds[:-1], strict=True):
         np.add(position, int(merged.first_route[tree]), out=position, where=position != DROPPED)

@@ -18,12 +18,14 @@ _SPARE_ROUTES = 100_000  # over some hundred steps, they cost what compiling aga
 class Routes(NamedTuple):
     """A forest, its condensed form, and each route's tolls, distance charges and turn penalties.
 
-    `fixed_cost` is infinite for a route that its class may not take.
+    `fixed_cost` is infinite for a route that its class may not take. `turn_time` is its part
+    from turns, if the network has any.
     """
 
     forest: Forest
     condensed: Condensed
     fixed_cost: Floats
+    turn_time: Floats | None
 
     @classmethod
     def of(cls, travellers: Travellers, forest: Forest) -> Self:
@@ -35,9 +37,10 @@ class Routes(NamedTuple):
                 for trees in (a.trees for a in travellers.layers if a.vehicles == vehicles):
                     own = slice(*forest.first_route[[trees.start, trees.stop]])
                     fixed[own] = cost[own]
-        if network.turns is not None:
-            fixed += turn_penalties(forest, network.turns, network.n_links)
-        return cls(forest, condensed, fixed)
+        if network.turns is None:
+            return cls(forest, condensed, fixed, None)
+        turn_time = turn_penalties(forest, network.turns, network.n_links)
+        return cls(forest, condensed, np.add(fixed, turn_time, out=fixed), turn_time)
 
 
 def padded(parts: Sequence[Forest], like: Forest | None = None) -> Forest:

@@ -6,8 +6,8 @@ import numpy as np
 
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._jit import kernel, subkernel
+from nashflow.roads._threads import in_order
 from nashflow.roads.routes._chains import Condensed
-from nashflow.roads.routes._threads import together
 
 _WORTH_THREADS = 100_000  # nodes
 
@@ -49,7 +49,7 @@ def _share_out(
     shares = _count_shares(routes)
     worthwhile = len(out) * routes.first_node[-1] >= _WORTH_THREADS
     team = min(threads, len(out) * shares) if worthwhile else 1
-    together(team, lambda me: sweep(routes, values, out, shares, me, team))
+    list(in_order(lambda me: sweep(routes, values, out, shares, me, team), range(team), threads))
 
 
 @kernel

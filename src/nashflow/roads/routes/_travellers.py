@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nashflow.roads._arrays import Floats, Mask
+from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._network import Network
+from nashflow.roads._threads import Result, in_order
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.paths._lanes import LANES
 from nashflow.roads.paths._router import Block, Router, Workspace, _read_pairs
 from nashflow.roads.routes._forest import Forest, bare
 from nashflow.roads.routes._growth import traced
-from nashflow.roads.routes._threads import Result, each
 
 
 class Layer(NamedTuple):
@@ -62,6 +62,12 @@ class Travellers:
     def threads(self) -> int:
         return self.router.threads
 
+    @property
+    def vehicle_class(self) -> Indices:
+        """The number of each pair's class."""
+        sizes = [layer.pairs.stop - layer.pairs.start for layer in self.layers]
+        return np.repeat([layer.vehicles for layer in self.layers], sizes)
+
     def each_run(self, runs: int, work: Callable[[Self, int], Result]) -> list[Result]:
         """`work(travellers, run)` for every run. A batch spends its threads on runs, not within."""
         if runs == 1:
@@ -69,7 +75,7 @@ class Travellers:
         alone = copy.copy(self)
         alone.router = copy.copy(self.router)
         alone.router.threads = 1
-        return each(self.threads, partial(work, alone), range(runs))
+        return list(in_order(partial(work, alone), range(runs), self.threads))
 
     # These four are plain arithmetic on link flows, for NumPy and JAX alike.
 
@@ -86,14 +92,17 @@ class Travellers:
         preloaded = self.cost.integral(self.preload)
         return (self.cost.integral(flow + self.preload) - preloaded).sum() + charges
 
-    def measures(self, flow: Any, charges: Any, least: Any) -> dict[str, Any]:
-        """How far flows are from equilibrium, given the `least` that all could pay at their costs."""
+    def measures(self, flow: Any, charges: Any, turning: Any, least: Any) -> dict[str, Any]:
+        """How far flows are from equilibrium, given the `least` that all could pay at their costs.
+
+        `turning` is the part of the `charges` that is time spent on turns.
+        """
         total = (flow * self.link_cost(flow)).sum() + charges
         return {
             "gap": total - least,
             "relative_gap": (total - least) / (total + (total == 0)),
             "total_cost": total,
-            "total_travel_time": (flow * self.link_time(flow)).sum(),
+            "total_travel_time": (flow * self.link_time(flow)).sum() + turning,
         } | ({"potential": self.potential(flow, charges)} if self.cost.separable else {})
 
     def least_costs(self, link_cost: Floats) -> Floats:
