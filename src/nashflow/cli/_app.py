@@ -16,6 +16,8 @@ from nashflow.cli._options import Command
 # modules, so they reach NumPy, Numba and JAX only from inside their functions.
 COMMANDS = [
     "assign",
+    "check",
+    "compare",
     "learn",
     "reproduce",
     "sweep",

@@ -1,10 +1,13 @@
 """`nashflow assign`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import nashflow as nf
+from nashflow.cli._extras import Extras, Findings
 from nashflow.cli._inputs import NetworkInput
 from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, listed, prepare_folder
+from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import Solving, loading
 from nashflow.cli._terminal import Stopwatch, print_summary
 
@@ -13,37 +16,66 @@ if TYPE_CHECKING:
 
 
 def assign(
-    inputs: NetworkInput, solving: Solving, formats: Formats, out: Out = DEFAULT_OUT
+    inputs: NetworkInput,
+    solving: Solving,
+    changes: ScenarioInput,
+    extras: Extras,
+    formats: Formats,
+    out: Out = DEFAULT_OUT,
 ) -> None:
     """Find the equilibrium flows on a road network."""
     watch = Stopwatch()
-    with loading(inputs, watch) as network:
-        prepare_folder(out, formats.files(), network.sources)
+    with loading(inputs, watch) as base:
+        with watch("solve"):
+            network = changes.apply(base)
+            extras.check(network)
+        prepare_folder(out, formats.files() + extras.files(), [*base.sources, *changes.files()])
         with watch("solve"):
             result = solving.solve("Assigning", network)
+        found = Findings()
+        try:
+            if result.status != "interrupted":
+                with watch("solve"):
+                    found = extras.work_out(result, solving)
+        finally:  # Whatever stops the extras, the flows are kept.
+            _write(result, found, formats, out, watch.seconds)
+    _print(result, found, listed(out, [*formats.files(), *found.writers]), watch.seconds["solve"])
+    solving.require(result, *found.solved)
+
+
+def _write(
+    result: "Assignment", found: Findings, formats: Formats, out: Path, seconds: dict[str, float]
+) -> None:
     if formats.report:
         nf.report.assignment_page(out / "report.html", result)
+    for name, write in found.writers.items():
+        write(out / name)
+    more = {"notes": [*result.notes, *found.notes], "seconds": seconds}
     nf.roads.formats.write_results(
         out,
         result.network,
         links=links_of(result),
         history=result.history,
-        summary=summary_of(result) | {"target_gap": solving.gap, "seconds": watch.seconds},
+        summary=summary_of(result) | found.summary | more,
         formats=formats.others(),
     )
+
+
+def _print(result: "Assignment", found: Findings, files: str, seconds: float) -> None:
+    from nashflow.report._numbers import number
     from nashflow.report.page import _assignment as words
 
-    figures = words.headline(result) | {"Solved in": f"{watch.seconds['solve']:.2g} s"}
-    title = f"{network.name}. {words.describe(result)}. {words.shortfall(result)}".strip()
-    print_summary(title, figures | {"Results": listed(out, formats.files())}, result.notes)
-    solving.require(result)
+    more = {key.replace("_", " ").capitalize(): number(x, 7) for key, x in found.summary.items()}
+    figures = words.headline(result) | more | {"Solved in": f"{seconds:.3g} s", "Results": files}
+    title = f"{result.network.name}. {words.describe(result)}. {words.shortfall(result)}"
+    print_summary(title.strip(), figures, [*result.notes, *found.notes])
 
 
 def links_of(result: "Assignment") -> dict[str, Any]:
     """The columns of links.csv."""
     classes = result.network.classes
-    several = len(classes) > 1 or classes[0].pce != 1
-    vehicles = {f"vehicles_{c.name}": f for c, f in zip(classes, result.class_flows, strict=True)}
+    several = len(classes) > 1
+    vehicles = {f"flow_{c.name}": f for c, f in zip(classes, result.class_flows, strict=True)}
     return nf.roads.formats.link_table(
         result.network, result.flow, result.time, result.cost, **(vehicles if several else {})
     )

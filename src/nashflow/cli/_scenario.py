@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import nashflow as nf
 from nashflow._errors import InputError
@@ -38,13 +38,13 @@ class ScenarioInput:
     def read(self) -> "Scenario | None":
         """The scenario, or None if no option asks for one."""
         tolls = named_values("--toll", self.toll, finite)
-        given = {"close": self.close, "tolls": tolls, "demand_scale": self.growth}
+        given: dict[str, Any] = {"close": self.close, "tolls": tolls, "demand_scale": self.growth}
         given = {key: value for key, value in given.items() if value not in (None, [], {})}
         if self.scenario and given:
             raise InputError("Give --scenario, or --close, --toll and --growth; not both kinds.")
         if self.scenario:
             return nf.roads.Scenario.read(self.scenario)
-        return nf.roads.Scenario.of(given) if given else None
+        return nf.roads.Scenario("the change", **given) if given else None
 
     def apply(self, network: "Network") -> "Network":
         """The network as changed; itself if nothing changes."""

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nashflow.report._palette import COLOURS
+from nashflow.report import _lines
 from nashflow.report._style import figure, literal
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_LOOKS = [
-    {"linestyle": dash, "color": hue} for dash, hue in product(("-", "--", ":", "-."), COLOURS)
-]
+_MOST_LINES = 24
 _MOST_PANELS = 6
 
 
@@ -24,7 +22,7 @@ def plot_sweep(table: "DataFrame", path: str | Path | None = None, measure: str 
     """Draw a sweep's table: a row of panels for each scenario, a column for each noise level.
 
     Each learner and rate is a line, the mean over seeds, in a band from the least to the greatest.
-    The first six scenarios and noise levels and the first 32 lines are drawn; pass a part of the
+    The first six scenarios and noise levels and the first 24 lines are drawn; pass a part of the
     table to see others.
 
     Args:
@@ -33,7 +31,7 @@ def plot_sweep(table: "DataFrame", path: str | Path | None = None, measure: str 
     """
     table = table.assign(line=list(map(_label, table["learner"], table["rate"])))
     scenarios, levels, lines = (table[name].unique() for name in ("scenario", "noise", "line"))
-    looks = dict(zip(lines, _LOOKS, strict=False))
+    looks = dict(zip(lines[:_MOST_LINES], _lines.looks(), strict=False))
     shape = min(len(scenarios), _MOST_PANELS), min(len(levels), _MOST_PANELS)
     with figure(path, *shape, squeeze=False) as (drawing, axes):
         for row, column in product(*map(range, shape)):
