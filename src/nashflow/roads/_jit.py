@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -16,7 +17,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @cache
 def _kernel_sources() -> str:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(s for s in sources if b"numba" in s or b"_jit import" in s)).hexdigest()
+    return hashlib.sha256(
+        b"".join(s for s in sources if b"numba" in s or b"_jit import" in s)
+    ).hexdigest()
 
 
 class _PackageCache(FunctionCache):
@@ -47,3 +50,14 @@ def subkernel(function: Function) -> Function:
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+def c_function(function: Callable[..., Any], signature: Any, cached: bool) -> CFunc:
+    """As `numba.cfunc`, with this package's cache, which loads faster."""
+    compiled = CFunc(
+        function, (signature.args, signature.return_type), {}, {"error_model": "numpy"}
+    )
+    if cached:
+        compiled._cache = _PackageCache(function)
+    compiled.compile()
+    return compiled

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+from nashflow.roads._jit import c_function
 
 _TIME_AND_SLOPE = types.UniTuple(types.float64, 2)
 _SIGNATURE = _TIME_AND_SLOPE(types.float64, types.CPointer(types.float64))
@@ -18,8 +19,8 @@ _SIGNATURE = _TIME_AND_SLOPE(types.float64, types.CPointer(types.float64))
 def compiled(formula: Callable[..., Any]) -> Any:
     """The formula for one link. Only our own are cached on disk: a user's may read anything."""
     ours = formula.__module__.startswith("nashflow.") and inspect.isfunction(formula)
-    cached = ours and formula.__closure__ is None
-    return numba.cfunc(_SIGNATURE, cache=cached, error_model="numpy")(formula)
+    cached = ours and all(type(cell.cell_contents) is int for cell in formula.__closure__ or ())
+    return c_function(formula, _SIGNATURE, cached)
 
 
 @intrinsic
