@@ -35,7 +35,7 @@ def _tangents(space: AbstractSet) -> Array:
 
 
 def basis(projector: np.ndarray) -> Axes:
-    """Orthonormal columns that span what `projector` keeps whole; sparse if they are coordinates."""
+    """Orthonormal columns that span what `projector` keeps whole; sparse if they are axes."""
     if np.count_nonzero(projector) == np.count_nonzero(projector.diagonal()):
         lengths, axes = projector.diagonal(), eye_array(len(projector), format="csc")
     else:

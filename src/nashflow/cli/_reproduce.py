@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from nashflow._errors import InputError
+from nashflow.cli._options import Argument, Option
 from nashflow.cli._outputs import DEFAULT_OUT, Out, listed, prepare_folder
 from nashflow.cli._terminal import compile_notice, print_summary, progress_bar
 

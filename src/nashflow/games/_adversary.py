@@ -12,7 +12,7 @@ from nashflow.solvers import solve
 
 
 def farthest_equilibrium(games: Sequence[Game]) -> Online:
-    """An adversary that sees each play, and picks the game whose equilibrium is farthest from it."""
+    """An adversary that sees each play, and picks the game whose equilibrium is farthest away."""
     Online(games)  # Refuses games that do not share one set, before any is solved.
     equilibria = jnp.stack([solve(game).x for game in games])
     return Online(games, Partial(_farthest, equilibria))

@@ -87,7 +87,7 @@ class Search:
     def examine(
         self, claim: Inequality, weights: Any, moving: Any = True, *, leeway: float = 0.0
     ) -> Finding:
-        """Settle `claim` for each row of `weights`, on pairs that differ only in its `moving` row."""
+        """Settle `claim` for each row of `weights`, on pairs that differ only where `moving`."""
         weights, moving = np.atleast_2d(weights), np.atleast_2d(moving)
         rows = max(len(weights), len(moving))
         weights = np.broadcast_to(weights, (rows, weights.shape[1])).astype(float)
@@ -130,7 +130,7 @@ class Search:
         return spectra
 
     def _pairs(self, rows: int, spectra: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """Long and short pairs, and pairs along the spectra's lowest directions, with their rows."""
+        """Long and short pairs, and some along the spectra's lowest directions, with their rows."""
         random = np.random.default_rng(self.seed + 1)
         length = 10 ** np.minimum(random.uniform(-3, 3, (self.count, 1)), 0)
         other = self.points + length * (random.permutation(self.points) - self.points)

@@ -56,7 +56,7 @@ def minimum(replay: Replay, references: Array) -> Hindsight:
     """The least mean path integral from `references`."""
     starts = [replay.plays.mean(0), replay.plays[-1]]
     if replay.online is None and replace(replay, view=None).affine:
-        # The gradient is then affine in the plays and the references, so their means stand for them.
+        # The gradient is then affine in the plays and the references, so their means will do.
         replay, references = replace(replay, plays=starts[0][None]), references.mean(0)[None]
     space = replay.first.space
     if replay.affine and space.size <= LARGEST_SPECTRUM:

@@ -13,9 +13,9 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import Game
+from nashflow.core._affine import is_affine
 from nashflow.core._arrays import numbers
 from nashflow.core._function import Function
-from nashflow.core._affine import is_affine
 from nashflow.dynamics import Online, Run
 
 _Arguments = ParamSpec("_Arguments")

@@ -32,15 +32,15 @@ class Field(NamedTuple):
 
 def draw_fields(path: Path, fields: Sequence[Field]) -> None:
     """One panel for each field."""
-    with figure(path, 1, len(fields), panel=(4.6, 5.1), squeeze=False) as (_, panels):
+    with figure(path, 1, len(fields), panel=(4.8, 5.1), squeeze=False) as (_, panels):
         for axes, field in zip(panels.flat, fields, strict=True):
-            axes.quiver(*field.points.T, *field.vectors.T, color="#aab1ba", pivot="middle")
+            axes.quiver(*field.points.T, *field.vectors.T, color="silver", pivot="mid", angles="xy")
             for walk, colour in zip(field.walks, COLOURS, strict=False):
                 _draw_walk(axes, walk, colour)
             for name, point in field.marks.items():
                 axes.plot(*point, "o", color="black", markersize=5)
                 axes.annotate(name, point, (7, -12), textcoords="offset points", fontsize=13)
-            axes.set(title=field.title, aspect="equal")
+            axes.set_title(field.title)
             axes.grid(False)
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.06), ncols=2)
 

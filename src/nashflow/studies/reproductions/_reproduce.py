@@ -21,6 +21,10 @@ EXPERIMENTS = {
     "welfare": "_welfare:resource_allocation",
     "gtd": "_gtd:baird",
     "gan": "_gan:affine_gan",
+    "slides-md": "_slides:mirror_descent",
+    "slides-dsmd": "_slides:stochastic",
+    "race-roads": "_races:on_roads",
+    "race-bilinear": "_races:bilinear",
 }
 
 
