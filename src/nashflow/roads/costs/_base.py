@@ -1,8 +1,9 @@
 """What every family of link costs provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -48,3 +49,26 @@ class LinkCost(ABC):
     def table(self, flow: Floats) -> Floats:
         """The parameters with one row per link, as kernels read them."""
         return np.stack(self.parameters(flow), axis=1, dtype=np.float64)
+
+    def columns(self) -> dict[str, Any]:
+        """The values that define the cost, by name, each with one entry per link."""
+        return dict(vars(self))
+
+    def with_columns(self, columns: Mapping[str, Any]) -> Self:
+        """The same family with other `columns`, which may cover more links."""
+        return replace(self, **columns)  # type: ignore[type-var]
+
+
+class Interacting(LinkCost):
+    """Costs that feel other links' flows unevenly, so that no potential exists."""
+
+    separable = False
+
+    def integral(self, flow: Any) -> Any:
+        raise InputError(f"{type(self).__name__} costs interact, so they have no potential.")
+
+    def marginal(self) -> LinkCost:
+        raise InputError(
+            f"{type(self).__name__} costs interact, so total cost need not be convex and no "
+            "system optimum can be certified. Use a cost of each link's own flow, such as BPR."
+        )

@@ -1,0 +1,107 @@
+"""Link costs from the user's own function."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nashflow._errors import InputError
+from nashflow.roads.costs._base import LinkCost
+from nashflow.roads.costs._checks import numbers
+from nashflow.roads.costs._terms import ALLOWED, Term, defined, source
+
+_NODES = 64
+
+
+class CustomCost(LinkCost):
+    """time = function(flow, **parameters), which must not fall as the flow rises.
+
+    The function is run once, on placeholders. Its slope is derived exactly, and both are compiled.
+
+    Args:
+        function: Gives one link's time. It may use + - * / **, comparisons, `abs`, and NumPy's
+            `exp`, `log`, `log1p`, `sqrt`, `tanh`, `minimum`, `maximum` and `where`.
+        integral: The same for the time integrated from zero flow, which only the objective needs.
+            By default Gaussian quadrature: exact to rounding for smooth functions, and good to
+            about 1e-4 of a link's term where the function has a kink.
+        **parameters: Each a number, or an array with a value for each link.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        /,
+        *,
+        integral: Callable[..., Any] | None = None,
+        **parameters: ArrayLike,
+    ) -> None:
+        self.function, self.antiderivative = function, integral
+        self.values = {name: numbers(name, values) for name, values in parameters.items()}
+        time = self._record(function)
+        self._time_and_slope, self._time = source([time, time.slope]), source([time])
+        self._area = None if integral is None else source([self._record(integral)])
+
+    @property
+    def formula(self) -> Callable[..., Any]:  # type: ignore[override]
+        return defined(self._time_and_slope)
+
+    def parameters(self, flow: Any) -> Sequence[Any]:
+        columns = self.values.values() or [np.zeros(())]  # kernels want at least one
+        return [np.full(flow.shape[-1], c) if c.ndim == 0 else c for c in columns]
+
+    def time(self, flow: Any) -> Any:
+        return self._apply(self._time, flow, self.parameters(flow))[0]
+
+    def slope(self, flow: Any) -> Any:
+        return self._apply(self._time_and_slope, flow, self.parameters(flow))[1]
+
+    def integral(self, flow: Any) -> Any:
+        parameters = self.parameters(flow)
+        if self._area is not None:
+            return self._apply(self._area, flow, parameters)[0]
+        nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+        root = (nodes + 1) / 2  # integrating over a fourth root smooths fractional powers at 0
+        flows = root[:, None] ** 4 * flow[None]
+        times = self._apply(self._time, flows, [p[None] for p in parameters])[0]
+        return flow * ((2 * root**3 * weights)[:, None] * times).sum(axis=0)
+
+    def marginal(self) -> Self:
+        total = partial(_total, self.function)
+        return type(self)(partial(_marginal, self.function), integral=total, **self.values)
+
+    def columns(self) -> dict[str, Any]:
+        return dict(self.values)
+
+    def with_columns(self, columns: Mapping[str, Any]) -> Self:
+        return type(self)(self.function, integral=self.antiderivative, **columns)
+
+    def _record(self, function: Callable[..., Any]) -> Term:
+        parameters = {name: Term(f"p[{i}]") for i, name in enumerate(self.values)}
+        try:
+            inspect.signature(function).bind(0, **parameters)
+        except TypeError as error:
+            raise InputError(
+                f"The cost function must take the flow and then {list(parameters)}: {error}. "
+                "Pass each of its parameters as a keyword argument."
+            ) from None
+        try:
+            return Term.of(function(Term("flow"), **parameters))
+        except (TypeError, AttributeError) as error:
+            raise InputError(f"The cost function is not arithmetic: {error}. {ALLOWED}") from error
+
+    @staticmethod
+    def _apply(text: str, flow: Any, parameters: Sequence[Any]) -> Any:
+        with np.errstate(all="ignore"):  # both sides of each `where` are computed
+            return defined(text)(flow, parameters)
+
+
+def _marginal(function: Callable[..., Any], flow: Term, /, **parameters: Term) -> Term:
+    time = Term.of(function(flow, **parameters))
+    return time + flow * time.slope
+
+
+def _total(function: Callable[..., Any], flow: Term, /, **parameters: Term) -> Term:
+    return flow * function(flow, **parameters)
