@@ -1,19 +1,20 @@
 """What `assign` returns."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from numpy.typing import NDArray
 
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network
+from nashflow.roads._tabular import Table, Tabular
+from nashflow.roads.assignment._rounds import Status
 from nashflow.roads.assignment._solver import Solver
-
-Status = Literal["converged", "stalled", "max_iterations", "interrupted"]
+from nashflow.roads.formats._write import link_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assignment:
+class Assignment(Tabular):
     """Link flows, in input order, and how far they are from equilibrium.
 
     Attributes:
@@ -54,6 +55,12 @@ class Assignment:
     @property
     def notes(self) -> tuple[str, ...]:
         return self.network.notes
+
+    def table(self) -> Table:
+        """A row for each link. Several classes each add a column `flow_<name>`, in vehicles."""
+        by_class = zip(self.network.classes, self.class_flows, strict=True)
+        more = {f"flow_{v.name}": flow for v, flow in by_class if len(self.class_flows) > 1}
+        return link_table(self.network, self.flow, self.time, self.cost, **more)
 
     def __repr__(self) -> str:
         return (

@@ -1,0 +1,110 @@
+"""One origin's flow as an acyclic graph in which every edge can be reached from the origin.
+
+The solver's flows are nearly that. Rounding leaves crumbs that nothing feeds, and a run that stops
+early may leave cycles, which belong to no trip's route.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nashflow.roads._arrays import Floats, Indices
+from nashflow.roads._jit import subkernel
+from nashflow.roads.assignment._origins import OriginFlows
+from nashflow.roads.paths._graph import Graph
+
+_NEW, _OPEN, _DONE = 0, 1, 2
+
+
+class Bush(NamedTuple):
+    """Work space. The edges into `v` are `first[v]`, then `sibling` of each, until -1.
+
+    Attributes:
+        flow: On each of those edges.
+        inflow: Their total, for each vertex in `order`.
+        order: The vertices, upstream first.
+    """
+
+    first: Indices
+    sibling: Indices
+    flow: Floats
+    inflow: Floats
+    order: Indices
+    state: Indices
+    cursor: Indices
+    stack: Indices
+
+
+def empty_bush(n_vertices: int, n_edges: int) -> Bush:
+    first, order, state, cursor, stack = np.empty((5, n_vertices), np.int32)
+    sibling, flow = np.empty(n_edges, np.int32), np.empty(n_edges)
+    return Bush(first, sibling, flow, np.empty(n_vertices), order, state, cursor, stack)
+
+
+@subkernel
+def grow(bush: Bush, graph: Graph, flows: OriginFlows, row: int, source: int) -> int:
+    """Fill the bush with one origin's flow. Returns how many vertices `order` holds."""
+    for v in range(bush.first.size):
+        bush.first[v], bush.state[v] = -1, _NEW
+    for slot in range(flows.size[row]):
+        edge = flows.edge[row, slot]
+        head = graph.head[edge]
+        bush.flow[edge], bush.sibling[edge] = flows.flow[row, slot], bush.first[head]
+        bush.first[head] = edge
+    count = 0
+    for slot in range(flows.size[row]):
+        head = graph.head[flows.edge[row, slot]]
+        if bush.state[head] == _NEW:
+            count = _order_upstream(bush, graph, head, count)
+    for i in range(count):
+        _drop_unfed(bush, graph, bush.order[i], source)
+    return count
+
+
+@subkernel
+def _order_upstream(bush: Bush, graph: Graph, tip: int, count: int) -> int:
+    """Depth-first search against the flow, which appends each vertex to `order` as it finishes."""
+    depth = _push(bush, tip, -1)
+    while depth >= 0:
+        v = bush.stack[depth]
+        edge = bush.cursor[v]
+        if edge < 0:
+            bush.state[v], bush.order[count] = _DONE, v
+            depth, count = depth - 1, count + 1
+        elif not bush.flow[edge] > 0 or bush.state[graph.tail[edge]] == _DONE:
+            bush.cursor[v] = bush.sibling[edge]
+        elif bush.state[graph.tail[edge]] == _NEW:
+            depth = _push(bush, graph.tail[edge], depth)
+        else:
+            depth = _cancel_cycle(bush, graph.tail[edge], depth)
+    return count
+
+
+@subkernel
+def _push(bush: Bush, v: int, depth: int) -> int:
+    bush.stack[depth + 1], bush.state[v], bush.cursor[v] = v, _OPEN, bush.first[v]
+    return depth + 1
+
+
+@subkernel
+def _cancel_cycle(bush: Bush, repeated: int, depth: int) -> int:
+    """Empty the thinnest edge of the cycle on top of the stack, and unwind to where it starts."""
+    start, least = depth, bush.flow[bush.cursor[repeated]]
+    while bush.stack[start] != repeated:
+        least = min(least, bush.flow[bush.cursor[bush.stack[start]]])
+        bush.state[bush.stack[start]] = _NEW
+        start -= 1
+    for i in range(start, depth + 1):
+        bush.flow[bush.cursor[bush.stack[i]]] -= least
+    return start
+
+
+@subkernel
+def _drop_unfed(bush: Bush, graph: Graph, v: int, source: int) -> None:
+    edge, bush.first[v], bush.inflow[v] = bush.first[v], -1, 0.0
+    while edge >= 0:
+        following, tail = bush.sibling[edge], graph.tail[edge]
+        if bush.flow[edge] > 0 and (tail == source or bush.first[tail] >= 0):
+            bush.sibling[edge], bush.first[v] = bush.first[v], edge
+            bush.inflow[v] += bush.flow[edge]
+        edge = following
