@@ -72,7 +72,9 @@ def _daqp(matrix, offset, lower, upper, symmetric=False) -> np.ndarray:
     import daqp
 
     no_rows = np.empty((0, len(offset)))
-    return daqp.solve(matrix, offset, no_rows, upper, lower, is_avi=not symmetric, primal_tol=1e-10)[0]
+    return daqp.solve(
+        matrix, offset, no_rows, upper, lower, is_avi=not symmetric, primal_tol=1e-10
+    )[0]
 
 
 def _extragradient(field, step, lower, upper) -> np.ndarray:
@@ -195,7 +197,9 @@ def _batch(random) -> Row:
         return np.array([_daqp(a, b, lower, upper) for a, b in zip(matrices, offsets, strict=True)])
 
     case, passes = "solve, batch of 1,000 ten-variable games", partial(_solves, *problem)
-    return _race(case, lambda: np.asarray(ours(matrices, offsets)), {"DAQP": loop}, passes, target=2)
+    return _race(
+        case, lambda: np.asarray(ours(matrices, offsets)), {"DAQP": loop}, passes, target=2
+    )
 
 
 def _crowd(random) -> Row:
@@ -210,7 +214,9 @@ def _crowd(random) -> Row:
 
 def _sparse_in_own_process(kind: str) -> Row:
     command = [sys.executable, "-m", "benchmarks.solvers", kind]
-    first, warm, megabytes = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    first, warm, megabytes = json.loads(
+        subprocess.run(command, capture_output=True, check=True).stdout
+    )
     case = f"solve, sparse ({kind}), 100,000 variables"
     return Row(case, warm, first, limit=10, memory=megabytes, memory_limit=2000)
 
@@ -228,7 +234,9 @@ def _sparse(kind: str) -> list[float]:
     matrix, offset, answers = matrix.tocsr(), random.normal(size=n), []
 
     def ours():
-        answers.append(np.asarray(nf.solve(nf.Game.affine(matrix, offset, nf.Orthant()), RESIDUAL).x))
+        answers.append(
+            np.asarray(nf.solve(nf.Game.affine(matrix, offset, nf.Orthant()), RESIDUAL).x)
+        )
 
     times = [once(ours), once(ours)]
     if np.linalg.norm(np.minimum(answers[-1], matrix @ answers[-1] + offset)) > RESIDUAL:

@@ -32,7 +32,11 @@ class SparseMatrix(eqx.Module):
         return len(self.shape)
 
     def __matmul__(self, x: Array) -> Array:
-        gathered = jnp.asarray(x).at[self.columns].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        gathered = (
+            jnp.asarray(x)
+            .at[self.columns]
+            .get(mode="promise_in_bounds", wrap_negative_indices=False)
+        )
         return jax.ops.segment_sum((self.values * gathered).sum(axis=1), self.rows, self.shape[0])
 
     def squared(self) -> "SparseMatrix":

@@ -1,4 +1,4 @@
-"""Saying why no equilibrium was certified, and proving that there is none where that is possible."""
+"""Saying why no equilibrium was certified, and proving, where possible, that there is none."""
 
 from typing import Any
 

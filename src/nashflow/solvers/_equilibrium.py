@@ -35,7 +35,7 @@ class Equilibrium(eqx.Module):
 
     @property
     def status(self) -> str:
-        """ "converged", or why not.
+        """Either "converged", or why not.
 
         "not_found" and "profitable_deviation" (a rest point was found, but a player would leave
         it) prove nothing; "no_equilibrium" and "infeasible" are proved. For a batch, the status

@@ -13,7 +13,7 @@ from ._plan import DENSE, SMALL
 
 
 def without_derivatives(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call `function` with derivatives cut off, also from values that users' functions close over."""
+    """Call `function` with derivatives cut off, also from values that closures hold."""
     closed, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
     constants, leaves = lax.stop_gradient((closed.consts, jax.tree.leaves(arguments)))
     outputs = jax.core.eval_jaxpr(closed.jaxpr, constants, *leaves)

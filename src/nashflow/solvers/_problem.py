@@ -67,10 +67,13 @@ def keep_better(problem: Problem, best: Iterate, x: Array, iterations: Array) ->
     """Check a method's answer `x`, and keep it unless `best` is better."""
     field = problem(x)
     step = problem.space.natural_map(x, field)
-    residual, noise = norm(step), _rounding(problem, x, field)
+    residual, noise = norm(step), rounding(problem, x, field)
     lost = (noise > 1e-3 * problem.strength) & (norm(x) > 1e8)
     residual = jnp.where(jnp.isfinite(residual) & ~lost, residual, jnp.inf)
-    solved = residual <= jnp.maximum(problem.tol, jnp.minimum(noise, problem.ceiling))
+    # The set caps the residual, so against a huge map's noise it is judged on a weakened map.
+    weak = jnp.minimum(1.0, 1e-10 * (1 + norm(x)) / noise)
+    drowned = norm(problem.space.natural_map(x, weak * field)) <= weak * noise
+    solved = (residual <= problem.tol) | (drowned & (residual <= problem.ceiling))
     if not problem.space.bounded:
         solved &= ~((residual > noise) & _recedes(problem, x, step))
     better = jnp.where(solved == best.solved, residual <= best.residual, solved)
@@ -83,16 +86,28 @@ def choose(condition: Array, new: Any, old: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), new, old)
 
 
-def ripple(size: int) -> Array:
-    """A fixed vector in [-1, 1] with no structure that a game is likely to share."""
-    return 2 * (jnp.arange(1.0, size + 1) ** 2 * 0.6180339887498949 % 1) - 1
+def ripple(size: int, index: Any = 0) -> Array:
+    """The `index`-th of a sequence of vectors that fill [-1, 1] evenly, with no visible structure.
+
+    It stands in for random numbers, whose generator takes longer to compile than a whole method.
+    """
+    place = jnp.arange(1.0, size + 1)
+    return 2 * ((place**2 * 0.6180339887498949 + index * (jnp.sqrt(place + 0.91) % 1)) % 1) - 1
+
+
+def scattered(space: AbstractSet, index: Any, reach: Any) -> Array:
+    """The `index`-th of a sequence of points across the set, up to `reach` where it is open."""
+    centre, direction = space.default_point(), ripple(space.size, index + 1)
+    edge = space.minimize_linear(direction) - centre
+    edge = jnp.where(jnp.isfinite(edge), edge, -reach * jnp.sign(direction))
+    return space.project(centre + 1.1 * jnp.abs(direction) * edge)
 
 
 def _finite(value: Array) -> Array:
     return jnp.where(jnp.isfinite(value), value, 0.0)
 
 
-def _rounding(problem: Problem, x: Array, field: Array) -> Array:
+def rounding(problem: Problem, x: Array, field: Array) -> Array:
     """How far rounding errors can move the residual, judged by disturbing the last bits of x."""
     unit = 16 * jnp.finfo(x.dtype).eps
     moved = problem(x * (1 + unit * jnp.sign(ripple(x.size))))

@@ -8,12 +8,12 @@ from jax import Array, lax
 
 from nashflow.core import Game
 
-from ._problem import choose
+from ._problem import choose, scattered
 
 _DESCENTS = 3
 _STEPS = 60
-# Each descent starts from the best of the points x + stretch * (random point - x).
-_STRETCHES = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.3, -0.3, -3.0, 10.0, 100.0)
+_SAMPLES = 16  # Each descent starts from the best of this many points
+_REACHES = (2.0, 2.0, 10.0, 100.0)
 
 
 class BestResponses(NamedTuple):
@@ -47,12 +47,11 @@ class _Descent(NamedTuple):
 def search(game: Game, x: Array, prices: Array, toll: Any) -> BestResponses:
     """Best responses when moving by d also costs <prices, d> + toll * |d|."""
     deviation = _Deviation(game, x, prices, toll)
-    keys = jax.random.split(jax.random.key(0), _DESCENTS)
-    starts = jnp.concatenate([x[None], jax.vmap(deviation.best_sample)(keys)])
-    ends = jax.vmap(deviation.descend)(starts)
+    samples = jax.vmap(deviation.best_sample)(_SAMPLES * jnp.arange(_DESCENTS))
+    ends = jax.vmap(deviation.descend)(jnp.concatenate([x[None], samples]))
     winner = ends.costs.argmin(axis=0)
     y = ends.y[winner[deviation.owner], jnp.arange(x.size)]
-    return BestResponses(y, jnp.maximum(deviation.costs(x) - ends.costs.min(axis=0), 0.0))
+    return BestResponses(y, jnp.maximum(game.deviation_costs(x, x) - ends.costs.min(axis=0), 0.0))
 
 
 def per_player(game: Game, values: Array) -> Array:
@@ -65,33 +64,31 @@ def per_player(game: Game, values: Array) -> Array:
 class _Deviation:
     def __init__(self, game: Game, x: Array, prices: Array, toll: Array) -> None:
         self.game, self.x, self.prices, self.toll = game, x, prices, toll
-        self.owner = game.owner
+        self.owner, self.unknown = game.owner, jnp.full(game.n_players, jnp.inf, x.dtype)
 
-    def costs(self, y: Array) -> Array:
-        """Each player's cost of moving to its part of `y`; infinite where undefined."""
-        costs = self._smooth_costs(y) + self.toll * jnp.sqrt(self._dot(y - self.x, y - self.x))
-        return jnp.where(jnp.isnan(costs), jnp.inf, costs)
+    def best_sample(self, first: Array) -> Array:
+        """Each player's best among a few points of its set, near and far."""
 
-    def best_sample(self, key: Array) -> Array:
-        space, stretches = self.game.space, jnp.array(_STRETCHES)
-        samples = jax.vmap(space.sample)(jax.random.split(key, len(stretches)))
-        points = jax.vmap(space.project)(
-            self.x[None] + stretches[:, None] * (samples - self.x[None])
-        )
-        winner = lax.map(self.costs, points).argmin(axis=0)
-        return points[winner[self.owner], jnp.arange(self.x.size)]
+        def keep(k: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
+            reach = (1 + jnp.abs(self.x)) * jnp.array(_REACHES)[k % len(_REACHES)]
+            y = scattered(self.game.space, first + k, reach)
+            costs = self._charged(self._smooth_costs(y), y)
+            better = costs < best[1]
+            return jnp.where(better[self.owner], y, best[0]), jnp.where(better, costs, best[1])
+
+        return lax.fori_loop(0, _SAMPLES, keep, (self.x, self.unknown))[0]
 
     def descend(self, y: Array) -> _Descent:
         length = 0.1 * (jnp.sqrt(self._dot(y, y)) + jnp.sqrt(self._dot(y - self.x, y - self.x)))
-        unknown = jnp.full(self.game.n_players, jnp.inf, y.dtype)
-        first = _Descent(y, unknown, jnp.zeros_like(y), jnp.where(length > 0, length, 0.1))
+        first = _Descent(y, self.unknown, jnp.zeros_like(y), jnp.where(length > 0, length, 0.1))
         return lax.fori_loop(0, _STEPS, lambda _, state: self._step(state), first)
 
     def _step(self, state: _Descent) -> _Descent:
         size = jnp.sqrt(self._dot(state.direction, state.direction))
         stride = (state.length / jnp.where(size > 0, size, 1.0))[self.owner]
         y = self.game.space.project(state.y - stride * state.direction)
-        costs, slope = self.costs(y), jax.grad(lambda y: self._smooth_costs(y).sum())(y)
+        costs, pull_back = jax.vjp(self._smooth_costs, y)
+        costs, slope = self._charged(costs, y), pull_back(jnp.ones_like(costs))[0]
         slope = self.game.space.tangent(jnp.nan_to_num(slope, posinf=1e100, neginf=-1e100))
         better = costs < state.costs
         blend = self._blend(state.direction, slope)
@@ -106,6 +103,11 @@ class _Deviation:
         mixed = old + share[self.owner] * (new - old)
         cancelled = self._dot(mixed, mixed) <= 1e-20 * self._dot(old, old)
         return jnp.where(cancelled[self.owner], old, mixed)
+
+    def _charged(self, costs: Array, y: Array) -> Array:
+        """`costs` with the toll for moving to `y`; infinite where they are undefined."""
+        costs += self.toll * jnp.sqrt(self._dot(y - self.x, y - self.x))
+        return jnp.where(jnp.isnan(costs), jnp.inf, costs)
 
     def _smooth_costs(self, y: Array) -> Array:
         return self.game.deviation_costs(y, self.x) + self._dot(self.prices, y - self.x)

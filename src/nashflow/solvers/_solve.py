@@ -54,6 +54,11 @@ def solve(
         )
     lenient, tol = tol is None, _checked_tolerance(tol)
     constraints = list(constraints) if isinstance(constraints, Sequence) else [constraints]
+    if constraints and game.refine_every is not None:
+        raise InputError(
+            "`constraints` need fixed coordinates, but this game discovers new ones as it is "
+            "played. Build it with fixed routes."
+        )
     if not constraints and (own := game.own_equilibrium(tol)) is not None:
         return _package(own[0], Outcome(own[1], *jnp.array([True, True]), jnp.array(0)))
     start = None if start is None else game.point(start, "start")

@@ -35,7 +35,9 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Iterate until the tolerance is met or progress stops."""
     space, field = problem.space, problem(x)
     step_size = _step_size(problem, x, field)
-    patience = min(30 + x.size // 100, 200)  # The larger the game, the dearer the methods that follow
+    patience = min(
+        30 + x.size // 100, 200
+    )  # The larger the game, the dearer the methods that follow
 
     def step(state: _State) -> _State:
         x = space.project(state.z)
@@ -52,9 +54,7 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
         return _State(z, images, moves, gram, *best, *note, state.steps + 1)  # type: ignore[call-arg]
 
     def going(state: _State) -> Array:
-        return (
-            (state.residual > problem.tol) & (state.idle < patience) & (state.steps < _MAX_STEPS)
-        )
+        return (state.residual > problem.tol) & (state.idle < patience) & (state.steps < _MAX_STEPS)
 
     ring, gram = jnp.zeros((_MEMORY, x.size)), jnp.zeros((_MEMORY, _MEMORY))
     residual, zero = norm(space.natural_map(x, field)), jnp.array(0)

@@ -115,7 +115,7 @@ def interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
         return dense_solver(jacobian + jnp.diag(barrier))
 
     z = game.space.default_point().at[: x.size].set(x)
-    return follow_path(game, solver, z, partial(_read, problem), problem.tol)
+    return follow_path(game, solver, z, partial(_read, problem), _weight(problem) * problem.tol)
 
 
 @jax.jit
@@ -127,12 +127,17 @@ def sparse_interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
     def solver(_: Array, barrier: Array) -> Callable[[Array], Array]:
         return sparse_solver(matrix, barrier + shift)
 
-    return follow_path(problem, solver, x, partial(_read, problem), problem.tol)
+    return follow_path(problem, solver, x, partial(_read, problem), _weight(problem) * problem.tol)
 
 
 def _read(problem: Problem, z: Array) -> tuple[Array, Array]:
     x = problem.space.project(z[: problem.size])
-    return x, problem.residual(x)
+    return x, norm(problem.space.natural_map(x, _weight(problem) * problem(x)))
+
+
+def _weight(problem: Problem) -> Array:
+    """Weakens a huge map, whose rounding errors would hide which point is the best."""
+    return jnp.minimum(1.0, 1e6 / problem.strength)
 
 
 def follow_path(

@@ -16,7 +16,9 @@ def pivoting(problem: Problem, x: Array) -> tuple[Array, Array]:
     box: Any = problem.space
     form: Any = problem.game.affine_form
     result = jax.ShapeDtypeStruct((x.size + 1,), x.dtype)
-    z = jax.pure_callback(_on_host, result, *form, box.lower, box.upper, vmap_method="broadcast_all")
+    z = jax.pure_callback(
+        _on_host, result, *form, box.lower, box.upper, vmap_method="broadcast_all"
+    )
     return box.project(z[:-1]), z[-1].astype(jnp.result_type(int))
 
 
