@@ -15,6 +15,7 @@ _CAPACITY = np.array([600.0, 1800.0, 6000.0, 100_000.0])  # vehicles per hour
 _BLOCK = 0.4  # km between junctions in the centre
 _LINKS_PER_JUNCTION = 3.42
 _LOAD = 0.47  # vehicle-km, were all trips straight, over capacity-km
+_TOWN = 20  # a grid with no more lines than this has no river and no freeways
 _SIZES = range(100, 2_000_001)
 _MOST_ZONES = 5000
 
@@ -77,7 +78,8 @@ def _roads(side: int, count: int, rng: Generator) -> Indices:
     river = (side * (0.4 + 0.08 * np.sin(7 * column / side + rng.uniform(0, 7)))).astype(int)
     bank = (column[:, None] > river[None, :]).ravel()
     # Streets do not cross the river, and some others are missing, unless they are the only way.
-    doubt = (kind == _STREET) * (rng.uniform(0.1, 1, kind.size) + (bank[start] != bank[end]))
+    crosses = (bank[start] != bank[end]) & (side > _TOWN)
+    doubt = (kind == _STREET) * (rng.uniform(0.1, 1, kind.size) + crosses)
     doubt[_spanning(start, end, np.argsort(doubt, kind="stable"))] = 0
     kept = np.sort(np.argsort(doubt, kind="stable")[: max(count, np.count_nonzero(doubt == 0))])
     return np.array([start, end, kind])[:, kept]
@@ -90,7 +92,7 @@ def _line_kinds(side: int, rng: Generator) -> Indices:
     kinds = np.full(side, _STREET)
     kinds[major] = _ARTERIAL
     inner = major[(major > side / 6) & (major < side * 5 / 6)]
-    kinds[inner[(inner.size - 1) % 5 // 2 :: 5]] = _FREEWAY if side > 15 else _ARTERIAL
+    kinds[inner[(inner.size - 1) % 5 // 2 :: 5]] = _FREEWAY if side > _TOWN else _ARTERIAL
     return kinds
 
 

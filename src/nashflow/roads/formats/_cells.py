@@ -1,6 +1,7 @@
 """Text cells, and the numbers and ids that people spell in them."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,12 @@ _THOUSANDS = {".": f"[,{_SPACING}]", ",": f"[.{_SPACING}]"}
 def _matches(cells: pa.Array, pattern: str) -> Mask:
     found = pc.cast(pc.match_substring_regex(cells, pattern), pa.uint8())
     return _to_numpy(found, np.uint8).view(bool)
+
+
+def _holds(cells: pa.Array, byte: bytes) -> bool:
+    """A quick look at the bytes of all cells together."""
+    data = cells.buffers()[2]
+    return data is not None and byte in data.to_pybytes()
 
 
 def _to_numpy(array: pa.Array, kind: type) -> NDArray[Any]:
@@ -57,13 +64,16 @@ class Spelling:
     def mark_of(self, cells: pa.Array) -> str:
         if self.stated:
             return self.stated
-        if not (doubtful := _matches(cells, "[.,]")).any():
+        if not (_holds(cells, b".") or _holds(cells, b",")):
             return "."
+        if len(first := _evident_marks(cells[:100])) == 1:
+            return first.pop()
         if own := _evident_marks(cells):
             return max(own, key=lambda mark: (_spelt_with(mark, cells).sum(), mark))
         if len(self._marks) != 1:
             problem = "may hold a decimal mark or a thousands separator. "
-            refuse(doubtful & _spelt_with(".", cells), problem + "Set decimal to '.' or ','.")
+            doubtful = _matches(cells, "[.,]") & _spelt_with(".", cells)
+            refuse(doubtful, problem + "Set decimal to '.' or ','.")
         return max(self._marks, default=".")
 
 
@@ -79,11 +89,10 @@ class Text(Column):
 
     def numbers(self) -> Floats:
         mark, cells = self.spelling.mark_of(self.cells), self.cells
-        if mark == ".":
-            try:
-                return _to_numpy(pc.cast(cells, pa.float64()), np.float64)
-            except pa.ArrowInvalid:
-                pass
+        if mark == "." or not _holds(cells, b"."):
+            with suppress(pa.ArrowInvalid):
+                pointed = cells if mark == "." else pc.replace_substring(cells, ",", ".")
+                return _to_numpy(pc.cast(pointed, pa.float64()), np.float64)
         bad = ~(_spelt_with(mark, cells) | _matches(cells, _BLANK))
         refuse(bad, f"is not a number. Write it like 1234{mark}5, with no unit.")
         for old, new in [(_THOUSANDS[mark], ""), (",", "."), ("\u2212", "-"), (_BLANK, "nan")]:

@@ -34,7 +34,8 @@ def read_csv(path: Path, text: str, decimal: str | None, names: Collection[str])
         text = re.sub(r" +", "\t", "\n".join(line.strip() for line in text.split("\n")))
     lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
     top, delimiter = _find_header(path, lines, names)
-    header = _cells(lines[top], delimiter)
+    if not (header := _cells(lines[top], delimiter)):
+        raise InputError(f"{path}, line {top + 1}: a name in the header is too long. Shorten it.")
     within_limit("columns", len(header), path)
     body = text.split("\n", top + 1)[-1]
     first_row = _cells(next(filter(None, lines[top + 1 :]), ""), delimiter)
@@ -65,7 +66,7 @@ def _find_header(path: Path, lines: list[str], names: Collection[str]) -> tuple[
     known = {plain(name) for name in names}.union(*NAMES.values())
     rows = {d: [_cells(line[:2000], d) for line in lines] for d in _DELIMITERS}
     scores = {
-        (top, delimiter): len(known.intersection(map(plain, cells)))
+        (top, delimiter): len(known.intersection(plain(c) for c in cells if c[:1] > "9"))
         for top in range(len(lines))
         for delimiter in _DELIMITERS
         if (cells := rows[delimiter][top])
@@ -120,7 +121,9 @@ def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list
         ) from None
     if table.num_rows and table[-1][-1].as_py().endswith("\n"):
         raise InputError(f"{place(table.num_rows - 1)}: a quote is never closed. Close it.")
-    return [pc.utf8_trim_whitespace(column).combine_chunks() for column in table.columns]
+    columns = [column.combine_chunks() for column in table.columns]
+    padded = not body.isascii() or any(c in body for c in ' \t"' if c != delimiter)
+    return list(map(pc.utf8_trim_whitespace, columns)) if padded else columns
 
 
 def _named(

@@ -11,7 +11,7 @@ from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._network import Trips
 from nashflow.roads.formats import _tntp
-from nashflow.roads.formats._limits import within_limit
+from nashflow.roads.formats._limits import LIMITS, within_limit
 from nashflow.roads.formats._matrix import is_matrix, listed_matrix, matrix_table
 from nashflow.roads.formats._options import Demand
 from nashflow.roads.formats._reading import Reading, as_path
@@ -120,7 +120,8 @@ def _tabular(source: Any) -> Any:
             raise InputError("demand: list (origin, destination, trips) tuples, or pass an array.")
         return {name: [row[part] for row in source] for part, name in enumerate(names)}
     unnamed = getattr(source, "ndim", 0) == 2 and source.index.names == [None]
-    if unnamed and set(map(str, source.columns)) <= set(map(str, source.index)):
+    zones = source.index[: LIMITS["columns"]] if unnamed else []
+    if unnamed and set(map(str, source.columns)) <= set(map(str, zones)):
         return source.rename_axis("zone")
     return source
 

@@ -40,7 +40,8 @@ class LinkValues:
         blank = np.isnan(values) if also is None else np.isnan(values) | also
         if np.isnan(default) or not blank.any():
             return values
-        self.reading.note(f"{role} is taken to be {default:g} on {blank.sum():,} links.")
+        name = {"b": "The cost's b (alpha)", "power": "The cost's power (beta)"}.get(role, role)
+        self.reading.note(f"{name} is taken to be {default:g} on {blank.sum():,} links.")
         return np.where(blank, default, values)
 
     @cached_property

@@ -62,7 +62,8 @@ def through_nodes(network: Network, reading: Reading) -> Mask:
         through[network.zones] = False
     if blocked := np.count_nonzero(~through):
         reading.note(f"Routes may start or end at {blocked:,} nodes, but not pass through them.")
-    if through[network.zones].any():
+    crossable = network.zones[through[network.zones]]
+    if (np.isin(crossable, network.tail) & np.isin(crossable, network.head)).any():
         reading.note("Routes may pass through zones, unless through_zones is turned off.")
     return through
 
@@ -72,8 +73,9 @@ def _with_declared(links: Table, ids: NDArray[Any]) -> tuple[NDArray[Any], Mask]
     declared = _tntp.number(links.metadata, "NUMBER OF NODES", np.inf)
     ends = np.array([links.numbers("from"), links.numbers("to")])
     beyond = ends > declared
-    # Ids may have gaps and so pass the count, but one that does so alone is a slip.
-    unknown = (ends < 0) | (beyond & (ids.size > declared or beyond.sum() == 1))
+    # Ids with gaps pass the count, which is a slip only if they are too many or one does so alone.
+    slip = ids.size > declared or (ids.size < declared and beyond.sum() == 1)
+    unknown = (ends < 0) | (beyond & slip)
     for end, bad in zip(("from", "to"), unknown, strict=True):
         links.refuse(bad, end, "is not among the <NUMBER OF NODES>. Correct it, or that number.")
     zones = np.arange(1, int(_tntp.number(links.metadata, "NUMBER OF ZONES", 0)) + 1)

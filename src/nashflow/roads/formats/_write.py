@@ -3,12 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import ArrayLike, NDArray
 
 from nashflow._files import atomic
@@ -87,7 +88,7 @@ def write_geojson(path: str | Path, network: Network, links: Columns) -> None:
         places = network.coordinates
     lines = np.stack([places[network.tail], places[network.head]], axis=1)
     placed = np.isfinite(lines).all(axis=(1, 2)).tolist()
-    rows = zip(*(_plain(np.asarray(values)) for values in links.values()), strict=True)
+    rows = zip(*(np.asarray(values).tolist() for values in links.values()), strict=True)
     features = [
         {
             "type": "Feature",
@@ -97,7 +98,7 @@ def write_geojson(path: str | Path, network: Network, links: Columns) -> None:
         for line, known, row in zip(lines.tolist(), placed, rows, strict=True)
     ]
     collection = {"type": "FeatureCollection", **_crs(network), "features": features}
-    _write_lines(path, [json.dumps(collection, allow_nan=False)])
+    _write_lines(path, [orjson.dumps(collection).decode()])
 
 
 def as_text(cell: str) -> str:
@@ -113,19 +114,22 @@ def _crs(network: Network) -> dict[str, Any]:
     return {"crs": {"type": "name", "properties": {"name": f"urn:ogc:def:crs:EPSG::{code[1]}"}}}
 
 
-def _rows(delimiter: str, columns: Iterable[ArrayLike]) -> Iterable[str]:
+def _rows(delimiter: str, columns: Iterable[ArrayLike]) -> Iterator[str]:
+    """Many lines at a time."""
     arrays = [np.asarray(column) for column in columns]
     for first in range(0, max(map(len, arrays), default=0), 50_000):
         cells = (_cells(array[first : first + 50_000]) for array in arrays)
-        yield from map(delimiter.join, zip(*cells, strict=True))
+        yield "\n".join(map(delimiter.join, zip(*cells, strict=True)))
 
 
 def _cells(values: NDArray[Any]) -> list[str]:
-    if values.dtype.kind not in "biuf":
+    if values.dtype.kind not in "iuf" or not values.size:
         return [_any_cell(value) for value in values.tolist()]
-    cells = list(map(repr, values.tolist()))
-    for blank in np.flatnonzero(values != values).tolist():
-        cells[blank] = ""
+    # The shortest digits that read back exactly, much faster than from `repr`.
+    array = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
+    cells = array.decode()[1:-1].split(",")
+    for odd in np.flatnonzero(~np.isfinite(values)).tolist():
+        cells[odd] = _any_cell(values[odd])
     return cells
 
 
