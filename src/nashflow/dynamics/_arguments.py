@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -69,17 +70,24 @@ def noise_of(noise: Any) -> Array | None:
     return deviation if is_traced(deviation) or deviation > 0 else None
 
 
-def streams(seed: Any, runs: Any) -> np.ndarray | Array:
-    """A (seed, run number) pair for a single run, or a row of them for each run of a batch."""
+def streams(seed: Any, runs: Any) -> Array:
+    """Two words of random state for a single run, or a row of them for each run of a batch."""
     if runs is not None and np.ndim(seed):
         raise InputError("Give a batch as `runs` or as a list of seeds, not both.")
     if runs is None:
-        numbers = np.zeros((), int)
+        numbers: Any = 0
     else:
         numbers = _wholes("runs", runs) if np.ndim(runs) else np.arange(whole("runs", runs))
-    if is_traced(seed):
-        return jnp.stack(jnp.broadcast_arrays(seed, numbers), axis=-1)
-    return np.stack(np.broadcast_arrays(_wholes("seed", seed), numbers), axis=-1)
+    return _stream(seed if is_traced(seed) else _wholes("seed", seed), numbers)
+
+
+@jax.jit
+def _stream(seeds: Array, numbers: Array) -> Array:
+    def one(seed: Array, number: Array) -> Array:
+        key = jax.random.key(seed, impl="threefry2x32")
+        return jax.random.key_data(jax.random.fold_in(key, number))
+
+    return jnp.vectorize(one, signature="(),()->(2)")(*jnp.broadcast_arrays(seeds, numbers))
 
 
 def _wholes(name: str, values: Any) -> np.ndarray:

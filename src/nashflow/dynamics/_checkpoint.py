@@ -10,7 +10,7 @@ import jax
 from nashflow._errors import InputError
 from nashflow.dynamics import _store
 from nashflow.dynamics._batch import over_runs
-from nashflow.dynamics._driver import Driver, advance
+from nashflow.dynamics._driver import Driver
 from nashflow.dynamics._round import Setup
 from nashflow.learners._checks import number
 
@@ -54,7 +54,7 @@ def _identity(driver: Driver) -> str:
         over_runs(_probe, setup, driver.runs),
     )
     # The program's text covers users' functions, and the numbers that they close over.
-    program = advance.lower(*driver.arguments(1)).as_text()  # type: ignore[attr-defined]
+    program = driver.compiled.text(*driver.arguments(1))
     return _store.digest(re.sub(r'backend_config = "\d+"', "", program), data)
 
 

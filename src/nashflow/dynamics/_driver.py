@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -31,9 +30,6 @@ _BUFFER_ROWS = 2048
 
 Progress = Callable[[int, dict[str, Any]], object]
 
-begin = eqx.filter_jit(_loop.begin)
-advance = eqx.filter_jit(_loop.advance)
-
 
 class Driver:
     """A run in progress. Between calls to its methods, it describes `done` whole rounds.
@@ -57,8 +53,8 @@ class Driver:
         self._setting = setting._replace(space=None, game=None)  # type: ignore[arg-type]
         self.start, self.done, self.last = start, 0, setting.steps or 0
         self.runs = len(streams) if streams.ndim == 2 else None
-        # The compiled call would not see a tracer that a user's function closes over.
-        self.reached: Chunk = (_loop.begin if is_tracing() else begin)(setup, start, self.runs)
+        self.compiled = _loop.Compiled(setup, self.runs)
+        self.reached: Chunk = self.compiled(_loop.begin, start)
         self.latest: dict[str, Any] = {}
         self.broken: np.ndarray | None = None
         self.restart_records({}, {})
@@ -103,7 +99,7 @@ class Driver:
             raise InputError("Under jit, vmap or grad a run can neither add actions nor resume.")
         due = jnp.asarray(np.append(self.due, 0))
         state = self.reached.carry, self.streams, 0, self.last, due
-        chunk = _loop.advance(self.setup, *state, self.runs)
+        chunk = _loop.advance(self.setup, self.runs, *state)
         self.reached, self.done = chunk._replace(rows={}), self.last
         axis = 0 if self.runs is None else 1
         rows = {
@@ -137,11 +133,12 @@ class Driver:
         """Go on with a refinement of the game."""
         learner = prepare(self.learner, self._setting._replace(space=game.space, game=game))
         self.setup = dataclasses.replace(self.setup, game=game, learner=learner)
+        self.compiled = _loop.Compiled(self.setup, self.runs)
 
     def arguments(self, count: int) -> tuple[Any, ...]:
         """What the compiled loop takes to play the next `count` rounds."""
         rounds = np.asarray(self.done), np.asarray(count), self._upcoming()
-        return self.setup, self.reached.carry, self.streams, *rounds, self.runs
+        return _loop.advance, self.reached.carry, self.streams, *rounds
 
     def _play_chunk(self, pace: int) -> int:
         """Play up to `pace` rounds, and return how many should fit in the next chunk's time."""
@@ -155,7 +152,7 @@ class Driver:
 
     def _attempt(self, count: int) -> np.ndarray | None:
         """Play `count` rounds. If a run does not stay finite, undo them and say which."""
-        chunk, upcoming = advance(*self.arguments(count)), self._upcoming()
+        chunk, upcoming = self.compiled(*self.arguments(count)), self._upcoming()
         if not (finite := np.asarray(chunk.finite)).all():
             return np.flatnonzero(~finite)
         self.reached, self.done = chunk._replace(rows={}), self.done + count

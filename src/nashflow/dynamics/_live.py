@@ -114,5 +114,5 @@ class _Unknown(Game):
 
 
 @eqx.filter_jit
-def _told(setup: Setup, carry: Carry, loss: Array, t: Array) -> Chunk:
+def _told(setup: Setup, carry: Carry, loss: Array, t: Any) -> Chunk:
     return _loop.ended(setup, setup.learn(carry, loss, t), {}, t)

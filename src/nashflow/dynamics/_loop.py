@@ -1,13 +1,16 @@
 """The one compiled loop."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.tree_util import Partial
 
+from nashflow.core._function import Function
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._round import Carry, Setup
 
@@ -27,13 +30,42 @@ class Chunk(NamedTuple):
     finite: Array
 
 
-def begin(setup: Setup, start: Array | None, runs: int | None) -> Chunk:
+class Compiled:
+    """`begin` and `advance` for one setup and batch size, compiled.
+
+    Arrays and static parts are told apart once here. Doing so in each call, as `eqx.filter_jit`
+    does, would cost as much as several thousand rounds of a small game.
+    """
+
+    def __init__(self, setup: Setup, runs: int | None) -> None:
+        self._bound = Function(Partial(_apply, setup, runs), "the loop")
+
+    def __call__(self, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
+        return _call(self._bound, function, *arguments)
+
+    def text(self, function: Callable[..., Chunk], *arguments: Any) -> str:
+        """The program that the same call would run."""
+        return _call.lower(self._bound, function, *arguments).as_text()
+
+
+def _apply(
+    setup: Setup, runs: int | None, function: Callable[..., Chunk], *arguments: Any
+) -> Chunk:
+    return function(setup, runs, *arguments)
+
+
+@partial(jax.jit, static_argnums=1)
+def _call(bound: Function, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
+    return bound(function, *arguments)
+
+
+def begin(setup: Setup, runs: int | None, start: Array | None) -> Chunk:
     """The chunk of no rounds."""
     return over_runs(lambda setup: ended(setup, setup.begin(start), {}, 0), setup, runs)
 
 
 def advance(
-    setup: Setup, carry: Carry, stream: Array, done: Any, count: Any, due: Array, runs: int | None
+    setup: Setup, runs: int | None, carry: Carry, stream: Array, done: Any, count: Any, due: Array
 ) -> Chunk:
     """Play the `count` rounds after the first `done`, recording those in `due` (ascending).
 

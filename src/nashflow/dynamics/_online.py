@@ -88,7 +88,7 @@ class Online(eqx.Module):
             game = self.first if self.games is None else self.games.pick(self.index_at(t, x))
         if self.present is None:
             return game
-        return Attended(game, jnp.asarray(_at(self.present, t), bool), self.idle)
+        return Attended(game.space, game, jnp.asarray(_at(self.present, t), bool), self.idle)
 
 
 def _at(table: Any, t: Array, *more: Array) -> Array:

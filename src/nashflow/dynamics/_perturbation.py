@@ -1,7 +1,7 @@
 """Reading any learner's run as a perturbed replicator."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -86,7 +86,7 @@ def perturbation(run: Run, window: float | None = None) -> Perturbation:
             *_window_sums(moves / mass, clock, span), "largest sum of step * U over a late window"
         ),
         "discounted regret vanishes": _vanishes(
-            *_regrets(space, excess, sizes) / (unit * mass), "relative to the spread of losses"
+            *_regrets(space, excess / (unit * mass), sizes), "relative to the spread of losses"
         ),
     }
     return Perturbation(values, conditions)
@@ -101,7 +101,7 @@ def _check(run: Run) -> None:
         )
 
 
-def _feasible(space: Simplices, x: np.ndarray, moves: np.ndarray) -> Condition:
+def _feasible(space: Simplices, x: np.ndarray, moves: Any) -> Condition:
     leak = max(float(np.abs(jax.vmap(space.sum)(moves)).max()), -x.min()) / float(space.mass.max())
     return Condition(bool(leak < _ROUNDING), leak, "largest share that a step adds or removes")
 
@@ -137,14 +137,14 @@ def _window_sums(moves: np.ndarray, clock: np.ndarray, span: float) -> tuple[flo
     return around(0, rounds // 100), around(rounds // 2, rounds * 3 // 4)
 
 
-def _regrets(space: Simplices, excess: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _regrets(space: Simplices, excess: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
     """The discounted regret after a hundredth of the rounds, and after all."""
 
     def after(rounds: int) -> float:
         mean = _blocks.divide((sizes * excess)[:rounds].sum(axis=0), sizes[:rounds].sum(axis=0))
         return -float(mean @ space.minimize_linear(mean))
 
-    return np.array([after(len(excess) // 100), after(len(excess))])
+    return after(len(excess) // 100), after(len(excess))
 
 
 def _vanishes(early: float, late: float, meaning: str) -> Condition:

@@ -33,13 +33,14 @@ def follow(setup: Setup, reached: Chunk, remap: Remap, done: int, runs: int | No
 
 
 @eqx.filter_jit
-def _follow(setup: Setup, old: Chunk, maps: dict[str, Any], done: Array, runs: int | None) -> Any:
-    def one(setup: Setup, old: Chunk, own: dict[str, Array]) -> Chunk:
+def _follow(setup: Setup, old: Chunk, maps: dict[str, Any], done: Any, runs: int | None) -> Any:
+    def one(setup: Setup, old: Chunk, own: dict[str, Any]) -> Chunk:
         space, remap = setup.space, Remap(**(maps | own))
         state = setup.learner.remap(space, old.carry.state, remap)
         sums = {name: sums.remap(space, remap) for name, sums in old.carry.sums.items()}
         x, average = setup.learner.strategy(space, state), _average(space, old.average, remap)
-        return Chunk(Carry(state, done * average + x, sums), x, average, {}, jnp.array(True))
+        carry = Carry(state, done * average + x, sums, old.carry.memory)
+        return Chunk(carry, x, average, {}, jnp.array(True))
 
     return over_runs(one, setup, runs, old, {k: a for k, a in maps.items() if a.ndim == 2})
 

@@ -33,7 +33,8 @@ class Roster(eqx.Module):
             return jnp.where(listed, leaf, jnp.nan) if eqx.is_inexact_array(leaf) else leaf
 
         games = jax.tree.map(take, self.forms)
-        return games[0] if len(games) == 1 else Either(games, self.form[index])
+        first = games[0]
+        return first if len(games) == 1 else Either(first.space, first, games, self.form[index])
 
 
 def roster(games: Sequence[Game]) -> Roster:
@@ -66,11 +67,8 @@ def _check_one_set(games: Sequence[Game]) -> None:
 class AbstractDerived(Game):
     """A game with the set and the players of `model`."""
 
-    model: eqx.AbstractVar[Game]
-
-    @property
-    def space(self) -> AbstractSet:  # type: ignore[override]
-        return self.model.space
+    space: AbstractSet
+    model: Game
 
     @property
     def n_players(self) -> int:
@@ -93,10 +91,6 @@ class Either(AbstractDerived):
 
     games: tuple[Game, ...]
     index: Array
-
-    @property
-    def model(self) -> Game:  # type: ignore[override]
-        return self.games[0]
 
     def __call__(self, x: Array) -> Array:
         return self._ask(lambda game: game(x))
@@ -128,7 +122,6 @@ class Attended(AbstractDerived):
     It is monotone if `model` is monotone on a set that includes the idle strategies.
     """
 
-    model: Game
     present: Array
     idle: Array
 

@@ -26,6 +26,7 @@ class Run(eqx.Module):
         online: The changing game, if there was one.
         feedback: What the players saw.
         noise: The deviation of the noise on it, or None.
+        start: The first strategy as it was given, or None for the default.
         state: What `play(resume=run)` goes on from.
     """
 
@@ -41,6 +42,7 @@ class Run(eqx.Module):
     online: Online | None
     feedback: AbstractFeedback
     noise: Array | None
+    start: Array | None
     state: Any
 
     def game_at(self, t: Array, x: Array) -> Game:

@@ -54,7 +54,7 @@ def leaves(tree: Any) -> dict[str, np.ndarray]:
 
 def like(tree: Any, saved: dict[str, np.ndarray]) -> Any:
     """The pytree that `leaves` gave `saved` for, given one of the same structure."""
-    structure = jax.tree.structure(tree)
+    structure: Any = jax.tree.structure(tree)
     return structure.unflatten([jnp.asarray(saved[str(i)]) for i in range(structure.num_leaves)])
 
 

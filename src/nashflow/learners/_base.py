@@ -8,6 +8,9 @@ from jax import Array
 
 from nashflow.core import AbstractSet, Game, Remap
 
+# The set that `prepare` accepted. A subclass narrows it to the kind that it supports.
+Space = Any
+
 
 class Setting(NamedTuple):
     """What a learner may know before the first round.
@@ -46,21 +49,21 @@ class AbstractLearner(eqx.Module):
         return self
 
     @abstractmethod
-    def init(self, space: AbstractSet, x: Array) -> Any:
+    def init(self, space: Space, x: Array) -> Any:
         """The state whose strategy is the feasible point `x`."""
 
-    def strategy(self, space: AbstractSet, state: Any) -> Array:
+    def strategy(self, space: Space, state: Any) -> Array:
         """The strategy to play next. States keep it, so that reading it costs nothing."""
         return state.x
 
     @abstractmethod
-    def update(self, space: AbstractSet, state: Any, loss: Array, t: Array) -> Any:
+    def update(self, space: Space, state: Any, loss: Array, t: Array) -> Any:
         """The state after round `t` (counted from 1), in which the strategy met `loss`."""
 
     @abstractmethod
-    def remap(self, space: AbstractSet, state: Any, remap: Remap) -> Any:
+    def remap(self, space: Space, state: Any, remap: Remap) -> Any:
         """The state on the refined `space`. Its strategy is `remap.strategy`."""
 
-    def step_size(self, space: AbstractSet, state: Any) -> Array | float:
-        """The step of the latest update: a number, or one for each simplex."""
-        return state.step.size
+    def step_size(self, space: Space, state: Any) -> Array | float:
+        """The step of the latest update: a number, or one for each simplex. 1 if there is none."""
+        return state.step.size if hasattr(state, "step") else 1.0

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Self
 
 from jax import Array
 
-from nashflow.core import AbstractSet, Remap, Simplices
-from nashflow.learners._base import AbstractLearner, Setting
+from nashflow.core import Remap, Simplices
+from nashflow.learners._base import AbstractLearner, Setting, Space
 from nashflow.learners.geometry import AbstractGeometry, Entropy, Euclidean, Point, suited
 from nashflow.learners.steps import AbstractStep, Adaptive, Responsive, Round, SecondOrder
 
@@ -32,9 +32,7 @@ class AbstractMirrorLearner(AbstractLearner):
         vars(other).update(geometry=geometry, step=step)
         return other
 
-    def descend(
-        self, space: AbstractSet, point: Point, before: Any, after: Any, loss: Array
-    ) -> Point:
+    def descend(self, space: Space, point: Point, before: Any, after: Any, loss: Array) -> Point:
         """Move `point` against `loss`, in a round that took the step rule `before` to `after`."""
         shrink = self.step.shrink(before, after)
         if shrink is not None:
@@ -62,15 +60,13 @@ class AbstractMirrorDescent(AbstractMirrorLearner):
             return Responsive(additive=isinstance(geometry, Euclidean))
         return SecondOrder() if isinstance(geometry, Entropy) else Adaptive()
 
-    def init(self, space: AbstractSet, x: Array) -> DescentState:
+    def init(self, space: Space, x: Array) -> DescentState:
         return DescentState(self.geometry.point(space, x), self.step.init(space, x))
 
-    def update(
-        self, space: AbstractSet, state: DescentState, loss: Array, t: Array
-    ) -> DescentState:
+    def update(self, space: Space, state: DescentState, loss: Array, t: Array) -> DescentState:
         step = self.step.update(space, state.step, Round(t, state.x, loss, loss))
         return DescentState(self.descend(space, state.point, state.step, step, loss), step)
 
-    def remap(self, space: AbstractSet, state: DescentState, remap: Remap) -> DescentState:
+    def remap(self, space: Space, state: DescentState, remap: Remap) -> DescentState:
         point = self.geometry.remap(space, state.point, remap)
         return DescentState(point, self.step.remap(space, state.step, remap))

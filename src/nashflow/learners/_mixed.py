@@ -1,6 +1,6 @@
 """Different learners sharing one game."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -11,6 +11,7 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Blocks, Box, Remap, Simplices
+from nashflow.core._arrays import is_traced
 from nashflow.learners import _blocks
 from nashflow.learners._base import AbstractLearner, Setting
 from nashflow.learners._mirror import AbstractMirrorLearner
@@ -140,30 +141,40 @@ def _checked(learner: Any) -> AbstractLearner:
 
 
 def _sharing(learners: Sequence[AbstractLearner], which: Any, setting: Setting) -> AbstractLearner:
-    """The learner that gives coordinate i to `learners[which[i]]`."""
-    distinct = {id(learner): learner for learner in learners}
-    order = {key: k for k, key in enumerate(distinct)}
-    which = jnp.asarray([order[id(learner)] for learner in learners], jnp.int32)[which]
-    prepared: list[Any] = [learner.prepare(setting) for learner in distinct.values()]
-    if len(prepared) == 1:
-        return prepared[0]
-    if isinstance(setting.space, Simplices | Box) and _differ_only_in_rates(prepared):
-        rate = jnp.asarray([a.step.rate for a in prepared])
-        decay = jnp.asarray([getattr(a.step, "decay", 0.0) for a in prepared])
-        rates = Rates(rate, decay, _per_simplex(setting.space, which))
-        return prepared[0].using(prepared[0].geometry, rates)
-    return _Overlaid(tuple(prepared), which)
+    """The learner that gives coordinate i to `learners[which[i]]`, with one part for each kind."""
+    by_rate = isinstance(setting.space, Simplices | Box)
+    kinds: dict[Hashable, list[int]] = {}
+    for k, learner in enumerate(learners):
+        kinds.setdefault(_kind(learner, by_rate), []).append(k)
+    kind, place = np.zeros((2, len(learners)), np.int32)
+    for number, members in enumerate(kinds.values()):
+        kind[members], place[members] = number, range(len(members))
+    places = _per_simplex(setting.space, jnp.asarray(place)[which])
+    parts = [_merged([learners[k] for k in members], places) for members in kinds.values()]
+    prepared = tuple(part.prepare(setting) for part in parts)
+    return prepared[0] if len(prepared) == 1 else _Overlaid(prepared, jnp.asarray(kind)[which])
 
 
-def _differ_only_in_rates(learners: list[Any]) -> bool:
-    def timed(a: Any) -> bool:
-        scheduled = isinstance(a, AbstractMirrorLearner) and type(a.step) in (Constant, Decaying)
-        return scheduled and jnp.ndim(a.step.rate) == 0
+def _has_rate(learner: Any) -> bool:
+    return isinstance(learner, AbstractMirrorLearner) and type(learner.step) in (Constant, Decaying)
 
-    if not all(map(timed, learners)):
-        return False
-    same = eqx.tree_equal(*[a.using(a.geometry, None) for a in learners])
-    return not isinstance(same, jax.core.Tracer) and bool(same)
+
+def _kind(learner: Any, by_rate: bool) -> Hashable:
+    """Learners of one kind are equal, or if `by_rate`, equal but for their rate and decay."""
+    ignored = learner.step if by_rate and _has_rate(learner) else None
+    leaves, tree = jax.tree.flatten(learner, is_leaf=lambda node: ignored is node is not None)
+    kept = [leaf for leaf in leaves if leaf is not ignored]
+    return tree, *(id(a) if is_traced(a) else np.asarray(a).tobytes() for a in kept)
+
+
+def _merged(learners: list[Any], places: Array) -> AbstractLearner:
+    """One learner for several of a kind, of which block i follows number `places[i]`."""
+    first = learners[0]
+    if len({_kind(learner, by_rate=False) for learner in learners}) == 1:
+        return first
+    rate = jnp.asarray([a.step.rate for a in learners])
+    decay = jnp.asarray([getattr(a.step, "decay", 0.0) for a in learners])
+    return first.using(first.geometry, Rates(rate, decay, jnp.minimum(places, len(learners) - 1)))
 
 
 def _per_simplex(space: AbstractSet, which: Array) -> Array:

@@ -49,6 +49,3 @@ class Optax(AbstractLearner):
 
         x = jnp.asarray(remap.strategy)
         return OptaxState(x, jax.tree.map(follow, state.optimiser, self.optimiser.init(x)))
-
-    def step_size(self, space: AbstractSet, state: OptaxState) -> float:
-        return 1.0

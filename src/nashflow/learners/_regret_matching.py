@@ -54,6 +54,3 @@ class RegretMatching(AbstractLearner):
     def remap(self, space: Simplices, state: MatchingState, remap: Remap) -> MatchingState:
         regret = _blocks.masked(space, remap.coordinates(state.regret, 0.0))
         return MatchingState(jnp.asarray(remap.strategy), regret)
-
-    def step_size(self, space: AbstractSet, state: MatchingState) -> float:
-        return 1.0

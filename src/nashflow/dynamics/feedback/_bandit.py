@@ -7,9 +7,11 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Blocks, Box, Game, Simplices
-from nashflow.dynamics.feedback._base import AbstractFeedback, look
+from nashflow.dynamics.feedback._base import AbstractFeedback, Turn
 from nashflow.dynamics.feedback._drivers import frequencies
 from nashflow.learners._checks import number, whole
+
+_FORGETTING = 0.25
 
 
 class Bandit(AbstractFeedback):
@@ -20,9 +22,9 @@ class Bandit(AbstractFeedback):
     On simplices that is the uniform one. Each simplex draws an action, sees that action's cost,
     and divides it by the chance of drawing it, which is unbiased.
 
-    On other sets it is a random corner of a box inside the set. The cost there, times the corner's
-    signs, over its distance, estimates the gradient with a bias that shrinks with the exploration.
-    The game must have costs.
+    On other sets it is a random corner of a box inside the set. The cost there less the player's
+    recent mean cost, times the corner's signs, over its distance, estimates the gradient with a
+    bias that shrinks with the exploration. The game must have costs.
 
     Args:
         drivers: On simplices, how many members of each draw an action and so make up the flows;
@@ -52,23 +54,30 @@ class Bandit(AbstractFeedback):
             return jax.random.uniform(key, (game.space.n_groups, self.drivers or 1))
         return jax.random.rademacher(key, (game.size,), float)
 
-    def observe(self, game: Game, x: Array, t: Array, draws: Array, noise: Array | None) -> Array:
-        space, fraction = game.space, self.exploration * jnp.asarray(t, float) ** -self.decay
+    def init(self, game: Game) -> Array | None:
+        return None if isinstance(game.space, Simplices) else jnp.zeros(game.n_players)
+
+    def observe(self, turn: Turn) -> tuple[Array, Array | None]:
+        space, x = turn.game.space, turn.x
+        fraction = self.exploration * jnp.asarray(turn.t, float) ** -self.decay
         if not isinstance(space, Simplices):
-            return _one_point(game, x, fraction, draws, noise)
+            return _one_point(turn, fraction)
         mixed = x + fraction * (space.default_point() - x)
-        drawn = frequencies(space, mixed, draws)
-        loss = look(game, mixed if self.drivers is None else space.normalize(drawn), noise)
-        weight = drawn * space.spread(space.mass) / jnp.where(mixed > 0, mixed, 1.0)
-        return weight * loss
+        drawn = frequencies(space, mixed, turn.draws)
+        loss = turn.look(mixed if self.drivers is None else space.normalize(drawn))
+        return drawn * space.spread(space.mass) / jnp.where(mixed > 0, mixed, 1.0) * loss, None
 
 
-def _one_point(game: Game, x: Array, fraction: Array, signs: Array, noise: Array | None) -> Array:
+def _one_point(turn: Turn, fraction: Array) -> tuple[Array, Array]:
+    """The estimate, and each player's recent mean cost. Subtracting that leaves the mean alone."""
+    game, x, signs = turn.game, turn.x, turn.draws
     centre, radius = _inner_box(game.space, x)
     costs = game.costs(x + fraction * (centre + game.space.tangent(radius * signs) - x))
-    if noise is not None:
-        costs += noise[: game.n_players]
-    return costs[game.owner] * signs / jnp.where(radius > 0, fraction * radius, jnp.inf)
+    if turn.noise is not None:
+        costs += turn.noise[: game.n_players]
+    usual = jnp.where(turn.t == 1, costs, turn.memory)
+    slope = (costs - usual)[game.owner] * signs / jnp.where(radius > 0, fraction * radius, jnp.inf)
+    return slope, usual + _FORGETTING * (costs - usual)
 
 
 def _inner_box(space: AbstractSet, x: Array) -> tuple[Array, Array]:

@@ -1,12 +1,33 @@
 """What the players get to see."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 from jax import Array
 
 from nashflow.core import Game
+
+
+class Turn(NamedTuple):
+    """What a feedback has to work with in round `t`.
+
+    Attributes:
+        draws: What its `draw` gave for this round.
+        noise: For `game.observe`, or None if there is none.
+        memory: What its `init`, or the round before, left it.
+    """
+
+    t: Array
+    game: Game
+    x: Array
+    draws: Any
+    noise: Array | None
+    memory: Any
+
+    def look(self, x: Array) -> Array:
+        """F(x) under this round's noise."""
+        return self.game(x) if self.noise is None else self.game.observe(x, self.noise)
 
 
 class AbstractFeedback(eqx.Module):
@@ -15,22 +36,21 @@ class AbstractFeedback(eqx.Module):
     def check(self, game: Game) -> None:
         """Refuse a game that cannot give this feedback."""
 
+    def init(self, game: Game) -> Any:
+        """What to remember before the first round. It does not follow a game that refines."""
+        return None
+
     def draw(self, game: Game, key: Array) -> Any:
         """A round's random numbers. They do not depend on play, so many are drawn at once."""
         return None
 
     @abstractmethod
-    def observe(self, game: Game, x: Array, t: Array, draws: Any, noise: Array | None) -> Array:
-        """The loss of round `t`. `noise` is for `game.observe`, and None if there is none."""
+    def observe(self, turn: Turn) -> tuple[Array, Any]:
+        """The round's loss, and what to remember."""
 
 
 class Full(AbstractFeedback):
     """Every player sees its whole part of F(x)."""
 
-    def observe(self, game: Game, x: Array, t: Array, draws: None, noise: Array | None) -> Array:
-        return look(game, x, noise)
-
-
-def look(game: Game, x: Array, noise: Array | None) -> Array:
-    """F(x), under `noise` if there is any."""
-    return game(x) if noise is None else game.observe(x, noise)
+    def observe(self, turn: Turn) -> tuple[Array, None]:
+        return turn.look(turn.x), None

@@ -7,7 +7,8 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import Game, Simplices
-from nashflow.dynamics.feedback._base import AbstractFeedback, look
+from nashflow.dynamics.feedback._base import AbstractFeedback, Turn
+from nashflow.learners._blocks import simplices
 from nashflow.learners._checks import whole
 
 
@@ -30,9 +31,9 @@ class Drivers(AbstractFeedback):
     def draw(self, game: Game, key: Array) -> Array:
         return jax.random.uniform(key, (game.space.n_factors, self.count))
 
-    def observe(self, game: Game, x: Array, t: Array, draws: Array, noise: Array | None) -> Array:
-        space: Simplices = game.space  # type: ignore[assignment]
-        return look(game, space.normalize(frequencies(space, x, draws)), noise)
+    def observe(self, turn: Turn) -> tuple[Array, None]:
+        space = simplices(turn.game.space, "Drivers")
+        return turn.look(space.normalize(frequencies(space, turn.x, turn.draws))), None
 
 
 def frequencies(space: Simplices, x: Array, uniforms: Array) -> Array:

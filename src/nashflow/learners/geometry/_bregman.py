@@ -9,11 +9,13 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Simplices
+from nashflow.core._arrays import is_traced
 from nashflow.learners import _blocks
 from nashflow.learners.geometry._base import AbstractGeometry
 
 _HALVINGS = 64
 _GRID = 257
+_FLAT = 1e-100
 
 
 class Bregman(AbstractGeometry):
@@ -34,6 +36,21 @@ class Bregman(AbstractGeometry):
             raise InputError(
                 "A Bregman geometry needs simplices, a box, an orthant or all space, but the set "
                 f"is a {type(space).__name__}. Use the Euclidean geometry, or OMoMD with a link."
+            )
+        x = space.default_point()
+        back = jax.vmap(self.inverse)(self.dual(space, x))
+        if not is_traced(back) and not jnp.allclose(back, x, rtol=1e-5):
+            raise InputError(
+                f"`inverse` must invert the derivative of `psi`, but takes it at {x} to {back}."
+            )
+
+    def check_constants(self, space: AbstractSet) -> None:
+        scale = self.modulus(space) * self.reach(space)
+        usable = jnp.all(jnp.isfinite(scale) & ((scale > _FLAT) | (self.reach(space) == 0)))
+        if not is_traced(usable) and not usable:
+            raise InputError(
+                "No step size follows from this `psi`: on the set it is not strongly convex, or "
+                "its divergences are unbounded. Give a number as the step size (`rate`)."
             )
 
     def dual(self, space: AbstractSet, x: Array) -> Array:

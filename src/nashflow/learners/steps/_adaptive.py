@@ -36,13 +36,14 @@ class Adaptive(AbstractStep):
     of their forecasts instead, so that their step levels off as play settles.
 
     On an unbounded set the radius starts at max(1, |x_1|) and grows with
-    sum <z_t, x_1 - x_t> / |sum z_t|, which in a monotone game never exceeds the distance from x_1
-    to an equilibrium.
+    sum w_t <z_t, x_1 - x_t> / |sum w_t z_t|, which in a monotone game never exceeds the distance
+    from x_1 to an equilibrium.
     """
 
     geometry: AbstractGeometry = Euclidean()
 
     def prepare(self, setting: Setting, geometry: AbstractGeometry) -> "Adaptive":
+        geometry.check_constants(setting.space)
         return Adaptive(geometry)
 
     def init(self, space: AbstractSet, x: Array) -> AdaptiveState:
@@ -97,9 +98,10 @@ def _ratio(before: Array, after: Array) -> Array:
 
 
 def _travelled(travel: Travel, seen: Round) -> Travel:
-    losses = travel.losses + seen.loss
-    squares = travel.squares + seen.loss @ seen.loss
-    gain = travel.gain + seen.loss @ (travel.start - seen.x)
+    # Any weights give a valid bound. These let recent rounds, which went furthest, count most.
+    loss = travel.radius**2 * seen.loss
+    losses, squares = travel.losses + loss, travel.squares + loss @ loss
+    gain = travel.gain + loss @ (travel.start - seen.x)
     # Noise can make the losses cancel by chance, so the divisor is kept above their usual sum.
     proven = _blocks.divide(gain, _blocks.root(jnp.maximum(losses @ losses, squares)))
     return Travel(travel.start, losses, squares, gain, jnp.maximum(travel.radius, proven))

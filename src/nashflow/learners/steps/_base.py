@@ -7,9 +7,9 @@ import equinox as eqx
 import jax
 from jax import Array
 
-from nashflow.core import AbstractSet, Remap
+from nashflow.core import Remap
 from nashflow.learners import _blocks
-from nashflow.learners._base import Setting
+from nashflow.learners._base import Setting, Space
 from nashflow.learners.geometry import AbstractGeometry
 
 
@@ -30,14 +30,14 @@ class AbstractStep(eqx.Module):
         return self
 
     @abstractmethod
-    def init(self, space: AbstractSet, x: Array) -> Any:
+    def init(self, space: Space, x: Array) -> Any:
         """The state before the first round."""
 
     @abstractmethod
-    def update(self, space: AbstractSet, state: Any, seen: Round) -> Any:
+    def update(self, space: Space, state: Any, seen: Round) -> Any:
         """The state that holds this round's step."""
 
-    def push(self, space: AbstractSet, state: Any, loss: Array) -> Array:
+    def push(self, space: Space, state: Any, loss: Array) -> Array:
         """This round's step times its loss."""
         return _blocks.spread(space, state.size) * loss
 
@@ -45,6 +45,6 @@ class AbstractStep(eqx.Module):
         """The ratio of this step to the last, if the rule's guarantee needs stabilised steps."""
         return None
 
-    def remap(self, space: AbstractSet, state: Any, remap: Remap) -> Any:
+    def remap(self, space: Space, state: Any, remap: Remap) -> Any:
         """The state after a refinement. By default it holds nothing for single coordinates."""
         return jax.tree.map(lambda values: _blocks.follow(remap, values), state)

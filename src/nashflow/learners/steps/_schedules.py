@@ -103,6 +103,7 @@ class Horizon(AbstractStep):
             raise InputError("A Horizon step needs the number of rounds. Pass `steps`.")
         if self.radius is None and not setting.space.bounded:
             raise InputError("A Horizon step on an unbounded set needs `radius`.")
+        geometry.check_constants(setting.space)
         reach = geometry.reach(setting.space) if self.radius is None else self.radius**2 / 2
         scale = 2 * geometry.modulus(setting.space) * reach / max(setting.steps, 1)
         return Constant(_blocks.root(scale) / self.loss_bound)
