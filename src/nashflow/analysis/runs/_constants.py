@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.core import AbstractSet, Game, Simplices
+from nashflow.core import AbstractSet, Box, Game, Simplices
 from nashflow.core._affine import is_affine
 from nashflow.learners import _blocks
 from nashflow.learners.geometry import AbstractGeometry, Entropy, SmoothedEntropy
@@ -16,6 +16,7 @@ from nashflow.learners.geometry import AbstractGeometry, Entropy, SmoothedEntrop
 from ._intervals import enclosure
 
 _ROWS_AT_ONCE = 64
+_MOST_ROWS = 10_000  # the exact range of an affine map takes quadratic time
 
 
 class Constants(NamedTuple):
@@ -81,7 +82,10 @@ def constants_of(
 
 
 def _range(game: Game) -> tuple[Array, Array]:
-    return game.loss_range() or (_affine_range if is_affine(game) else _enclosed_range)(game)
+    if (known := game.loss_range()) is not None:
+        return known
+    exact = game.size <= _MOST_ROWS and is_affine(game)
+    return _affine_range(game) if exact else _enclosed_range(game)
 
 
 @jax.jit
@@ -100,12 +104,21 @@ def _affine_range(game: Game) -> tuple[Array, Array]:
 
 @jax.jit
 def _enclosed_range(game: Game) -> tuple[Array, Array]:
-    def extremes(i: Array) -> Array:
-        axis = jax.nn.one_hot(i, game.size, dtype=float)
-        return jnp.stack([game.space.minimize_linear(g)[i] for g in (axis, -axis)])
+    return enclosure(game, *bounding_box(game.space))
 
-    box = jax.lax.map(extremes, jnp.arange(game.size), batch_size=_ROWS_AT_ONCE).T
-    return enclosure(game, *box)
+
+def bounding_box(space: AbstractSet) -> Array:
+    """The least value of each coordinate, and in a second row the greatest."""
+    if isinstance(space, Box):
+        return jnp.stack([space.lower, space.upper])
+    if isinstance(space, Simplices):
+        return jnp.stack([jnp.zeros(space.size), _blocks.masked(space, space.spread(space.mass))])
+
+    def extremes(i: Array) -> Array:
+        axis = jax.nn.one_hot(i, space.size, dtype=float)
+        return jnp.stack([space.minimize_linear(g)[i] for g in (axis, -axis)])
+
+    return jax.lax.map(extremes, jnp.arange(space.size), batch_size=_ROWS_AT_ONCE).T
 
 
 @jax.jit

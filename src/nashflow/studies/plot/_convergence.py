@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from nashflow._errors import InputError
 from nashflow.analysis.runs._bound import bound as bound_of
+from nashflow.analysis.runs._measure import check_run
 from nashflow.analysis.runs._measure import measure as measure_of
 from nashflow.analysis.runs._theorems import THEOREMS
 from nashflow.report._lines import Line, draw_lines, legend_below
@@ -17,7 +19,7 @@ from ._inputs import labelled
 
 def convergence(
     runs: Any,
-    measure: str = "gap",
+    measure: str | None = None,
     path: str | Path | None = None,
     *,
     bound: bool = True,
@@ -31,7 +33,8 @@ def convergence(
 
     Args:
         runs: A run, or a dict of runs by label.
-        measure: Any that `nf.measure` knows with one number a round.
+        measure: Any that `nf.measure` knows with one number a round. By default the gap, or the
+            residual on an unbounded set.
         bound: Whether to add `nf.bound`, dashed, for the regrets and the excess potential. The
             legend names the runs that have none.
         axes: Matplotlib axes to draw on, in place of a new figure. The legend is left to you.
@@ -39,9 +42,12 @@ def convergence(
     """
     if axes is not None and path is not None:
         raise InputError("Give `axes` or `path`. With `axes`, save their figure yourself.")
-    drawn = [_line(label, run, measure, bound, options) for label, run in labelled(runs).items()]
-    if not drawn:
+    if not (runs := labelled(runs)):
         raise InputError("`runs` is empty. Give a run, or a dict of runs by label.")
+    for run in runs.values():
+        check_run(run)
+    measure = measure or ("gap" if all(r.game.space.bounded for r in runs.values()) else "residual")
+    drawn = [_line(label, run, measure, bound, options) for label, run in runs.items()]
     lines, floors = zip(*drawn, strict=True)
     label = measure.replace("_", " ") + " of the average" * bool(options.get("average"))
     if axes is not None:
@@ -57,6 +63,8 @@ def _line(label: str, run: Any, name: str, bound: bool, options: Any) -> tuple[L
     curve, limit = measure_of(run, name, **options), None
     if curve.mean.ndim != 1:
         raise InputError(f"{name!r} is not one number a round. Try `routes` or `simplex`.")
+    if not np.isfinite(curve.mean).any():
+        raise InputError(f"{name!r} is never finite in this run. Plot its 'residual'.")
     label = label or ("measured" if run.runs is None else f"mean of {run.runs} runs")
     if bound and name in THEOREMS:
         shared = {key: value for key, value in options.items() if key != "against"}

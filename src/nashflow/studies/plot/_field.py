@@ -10,6 +10,7 @@ from jax import Array
 from matplotlib.figure import Figure
 
 from nashflow._errors import InputError
+from nashflow.analysis.runs._constants import bounding_box
 from nashflow.core import Game, Simplices
 from nashflow.core._arrays import numbers
 from nashflow.report._lines import legend_below
@@ -65,9 +66,8 @@ def _plane(game: Game) -> tuple[np.ndarray, np.ndarray, list[int], list[str]]:
 
 
 def _limits(game: Game, axes_at: list[int], paths: Paths) -> np.ndarray:
-    space, units = game.space, np.eye(game.size)
-    ends = np.array([[space.minimize_linear(s * units[i])[i] for s in (1, -1)] for i in axes_at])
-    centre = np.asarray(space.default_point())[None, axes_at]
+    ends = np.asarray(bounding_box(game.space)).T[axes_at]
+    centre = np.asarray(game.space.default_point())[None, axes_at]
     seen = np.concatenate([centre, *(path.reshape(-1, 2) for path in paths.values())])
     seen = seen[(np.abs(seen) < _FAR).all(axis=1)]
     margin = 0.15 * np.ptp(seen, axis=0).max() or 2.0

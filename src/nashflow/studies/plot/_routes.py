@@ -41,7 +41,10 @@ def draw_routes(axes: Any, run: Run, shown: Sequence[Choice]) -> None:
     """Shares in the first row of `axes`, and costs in the second."""
     x, loss = recorded(run, "x"), measure(run, "loss")
     for (upper, lower), choice in zip(axes.T, shown, strict=True):
-        shares, costs = x[..., choice.coordinates] / choice.mass, loss.by_run[..., choice.coordinates]
+        shares, costs = (
+            x[..., choice.coordinates] / choice.mass,
+            loss.by_run[..., choice.coordinates],
+        )
         if run.game.refine_every is not None:
             costs = np.where((shares == 0) & (costs == 0), np.nan, costs)
         kept = np.sort(np.argsort(-shares.mean(axis=(0, 1)))[:_MOST_ACTIONS])
@@ -53,5 +56,6 @@ def draw_routes(axes: Any, run: Run, shown: Sequence[Choice]) -> None:
 
 
 def _line(label: str, step: np.ndarray, values: np.ndarray) -> Line:
-    curve = Curve(label, step, values, len(values))
-    return Line(label, step, curve.mean, curve.spread() if len(values) > 1 else None)
+    """The mean is over the runs that know the route."""
+    band = Curve(label, step, values, len(values)).spread() if len(values) > 1 else None
+    return Line(label, step, np.ma.masked_invalid(values).mean(axis=0).filled(np.nan), band)

@@ -43,7 +43,9 @@ def simplex(
     x = {label: strategies(run, game) for label, run in paths.items()}
     with figure(path, 1, len(shown), panel=(3.8, 3.4), squeeze=False) as (drawing, axes):
         for panel, choice in zip(axes[0], shown, strict=True):
-            shares = {label: rows[..., choice.coordinates] / choice.mass for label, rows in x.items()}
+            shares = {
+                label: rows[..., choice.coordinates] / choice.mass for label, rows in x.items()
+            }
             draw_simplex(panel, shares, choice.names)
             panel.set_title(literal(choice.title))
         legend_below(drawing, axes[0, 0], 2 * len(shown))

@@ -34,6 +34,8 @@ def on_roads(picture: Path, *, network: Any = None) -> Findings:
         legend_below(drawing, axes, 4)
     curves = {name: measure(run, "relative_gap") for name, run in runs.items()}
     figures |= {f"{name}: last relative gap": curve.values[-1] for name, curve in curves.items()}
+    if "optax" in runs:
+        figures["optax"] = "Adam at 0.01, which moves about that many vehicles a round"
     table = {"round": curves["hedge"].step} | {name: c.values for name, c in curves.items()}
     return Findings({"network": roadmap.name + hint} | figures, table)
 
@@ -46,6 +48,7 @@ def bilinear(picture: Path) -> Findings:
         for panel, average in zip(axes, (False, True), strict=True):
             plot.convergence(runs, "gap", axes=panel, average=average)
             panel.set(title="average strategy" if average else "last strategy", ylabel="gap")
+        drawing.suptitle("Default steps. With them, hedge follows dual-averaging and lies under it")
         legend_below(drawing, axes[0], 5)
     table = {"round": runs["hedge"].history["step"]}
     for name, run in runs.items():

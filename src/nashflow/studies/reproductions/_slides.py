@@ -69,7 +69,9 @@ def stochastic(picture: Path) -> Findings:
     """Distributed stochastic mirror descent: Hedge at two rates, with noise on the links."""
     game = seven_node()
     best = solve(game, tol=1e-12)
-    run = play(game, populations("entropy"), _ROUNDS, noise=_NOISE, runs=_RUNS, record="x", at="log")
+    run = play(
+        game, populations("entropy"), _ROUNDS, noise=_NOISE, runs=_RUNS, record="x", at="log"
+    )
     names = "excess_potential", "squared_distance"
     with figure(picture, 2, 3, panel=(4.0, 3.0), sharex=True) as (drawing, axes):
         draw_routes(axes[:, :2], run, choices(game, None, 2))
