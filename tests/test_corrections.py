@@ -37,7 +37,7 @@ def symmetric(game, x):
 def test_every_test_that_the_docs_name_exists():
     root = Path(__file__).parents[1]
     written = "".join(path.read_text() for path in root.glob("tests/**/test_*.py"))
-    for page in ("corrections.md", "papers.md"):
+    for page in ("corrections.md", "papers.md", "slides.md"):
         named = set(re.findall(r"`(test_\w+)`", (root / "docs" / page).read_text()))
         assert named and not {name for name in named if f"def {name}(" not in written}
 
@@ -183,7 +183,9 @@ def test_equation_277_holds_only_inside():
 
 @pytest.mark.parametrize(("users", "bid"), [(2, 1 / 4), (3, 2 / 9), (10, 0.09)])
 def test_each_bid_falls_with_more_users(users, bid):
-    close(jax.jit(games.resource_allocation(np.ones(users)).residual)(np.full(users, bid)), 0)
+    close(
+        jax.jit(nf.Game.residual)(games.resource_allocation(np.ones(users)), np.full(users, bid)), 0
+    )
 
 
 def test_equation_280_is_no_difference_of_utilities():

@@ -198,7 +198,7 @@ def test_affine_weights_are_found_or_ruled_out():
 
 
 def test_pseudo_monotone_without_being_monotone():
-    classes = nf.classify(nf.Game.affine(-np.eye(3), 9, nf.Box(0, 1)))
+    classes = nf.classify(nf.Game.affine(np.diag([-1, 0, 0]), [9, 0, 0], nf.Box(0, 1)))
     assert (classes.monotone.status, classes.pseudo_monotone.status) == ("refuted", "unrefuted")
 
 

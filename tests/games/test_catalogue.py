@@ -31,6 +31,7 @@ def own_gradients(game, x):
         lambda: games.cournot(9, 2, [1, 2], quadratic_costs=[1, 0], other_costs=jnp.exp),
         lambda: games.affine_gan([[1, 2], [3, 0]], [[1, 0, 2]], regularization=0.3),
         lambda: games.gtd2(games.baird()),
+        lambda: games.resource_allocation([1, 2, 3], 1.5),
         games.random_mln,
     ],
 )

@@ -5,6 +5,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
@@ -16,7 +17,7 @@ from ._game import Game
 from ._quadrature import Integral, along
 
 TOLERANCE = 1e-11
-_WORST_ERROR = 1e-6
+_WORST_ERROR = max(1e-6, 1e4 * float(jnp.finfo(float).eps))
 
 
 def path_integral(game: Game, a: Any, b: Any, *, by_player: bool = False) -> Array:
@@ -47,8 +48,13 @@ def path_integral_estimate(
     """
     if not is_traced(tol) and not 0 < tol < 1:
         raise InputError(f"`tol` is {tol}. Give a relative error between 0 and 1.")
-    a, b = game.point(a, "a", feasible=False), game.point(b, "b", feasible=False)
-    return _compiled(game, a, b, by_player, tol)
+    return _compiled(game, _end(game, a, "a"), _end(game, b, "b"), by_player, tol)
+
+
+def _end(game: Game, x: Any, name: str) -> Any:
+    """A checked point. A plain NumPy one skips the trip to JAX, which outlasts a small integral."""
+    plain = isinstance(x, np.ndarray) and x.dtype == float and x.shape == (game.size,)
+    return x if plain and np.isfinite(x).all() else game.point(x, name, feasible=False)
 
 
 def integral(
@@ -56,8 +62,8 @@ def integral(
 ) -> Integral:
     """`path_integral_estimate` without its checks, for use inside compiled code."""
     if is_affine(game):
-        terms = _terms(game, (a + b) / 2, b - a)
-        found = Integral(_sum(game, terms, by_player), jnp.zeros(()), jnp.abs(terms).sum())
+        value, size = _integrand(game, (a + b) / 2, b - a, by_player)
+        found = Integral(value, jnp.zeros(()), size)
     else:
         found = _adaptive((game, a, b), jnp.asarray(tol), by_player=by_player)
     return found if by_player else found._replace(value=found.value[0])
@@ -68,17 +74,24 @@ _compiled = jax.jit(integral, static_argnums=3)
 
 def trusted(found: Integral) -> Array:
     """The value of one integral or of many, unless quadrature failed. A traced failure is NaN."""
-    good = jnp.isfinite(found.magnitude) & (found.error <= _WORST_ERROR * found.magnitude + 1e-14)
-    if is_traced(good):
+    traced = is_traced(found)
+    error, magnitude = found[1:] if traced else map(np.asarray, found[1:])
+    good = (magnitude < np.inf) & (error <= _WORST_ERROR * magnitude + 1e-14)
+    if traced:
         return jnp.where(good.all(), found.value, jnp.nan)
     if not good.all():
         raise NotConverged(
-            f"A path integral failed, with an error of {found.error.ravel()[good.argmin()]:.3g}. "
+            f"A path integral failed, with an error of {error.ravel()[good.argmin()]:.3g}. "
             "The map is undefined, unbounded or too rough between its two points. "
             "Choose points between which it is finite.",
             found,
         )
     return found.value
+
+
+def _integrand(game: Game, x: Array, move: Array, by_player: bool) -> tuple[Array, Array]:
+    terms = _terms(game, x, move)
+    return _sum(game, terms, by_player), jnp.abs(terms).sum()
 
 
 def _terms(game: Game, x: Array, move: Array) -> Array:
@@ -96,8 +109,7 @@ def _sum(game: Game, terms: Array, by_player: bool) -> Array:
 @eqx.filter_custom_jvp
 def _adaptive(path: tuple[Game, Array, Array], tol: Array, *, by_player: bool) -> Integral:
     game, a, b = path
-    found = along(lambda x, t: _terms(game, x, b - a), a, b, tol)
-    return found._replace(value=_sum(game, found.value, by_player))
+    return along(lambda x, t: _integrand(game, x, b - a, by_player), a, b, tol)
 
 
 @_adaptive.def_jvp
@@ -124,7 +136,10 @@ def _adaptive_jvp(primals: Any, tangents: Any, *, by_player: bool) -> tuple[Inte
         halves = _terms(varied, moved, b - a), -turn * moved
         return jnp.stack([_sum(game, half, by_player) for half in halves])
 
+    def curl(x: Array, t: Array) -> tuple[Array, Array]:
+        halves = jax.jacrev(between)(flat, x, t)
+        return halves.sum(0).ravel(), jnp.abs(halves).sum()
+
     found = _adaptive(path, tol, by_player=by_player)
-    curl = along(lambda x, t: jax.jacrev(between)(flat, x, t).ravel(), a, b, tol).value
-    slopes = jax.jacrev(at_ends)(flat) + curl.reshape(2, found.value.size, flat.size).sum(0)
+    slopes = jax.jacrev(at_ends)(flat) + along(curl, a, b, tol).value.reshape(-1, flat.size)
     return found, Integral(slopes @ ravel_pytree(tangents[0])[0], jnp.zeros(()), jnp.zeros(()))

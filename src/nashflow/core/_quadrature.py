@@ -13,7 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-Integrand = Callable[[Array, Array], Array]
+# From a point and its t to a vector, and the size of the terms that were summed to make it.
+Integrand = Callable[[Array, Array], tuple[Array, Array]]
+Sampler = Callable[[Array], tuple[Array, Array]]
 
 _ORDER = 16
 _MAX_STEPS = 200_000
@@ -49,7 +51,7 @@ class _Walk(NamedTuple):
 
 
 def along(integrand: Integrand, a: Array, b: Array, tol: float | Array) -> Integral:
-    """The integral over t in [0, 1] of the vector `integrand(a + t (b - a), t)`.
+    """The integral over t in [0, 1] of the vector that `integrand(a + t (b - a), t)` gives.
 
     `tol` is relative to the magnitude. The integrand may be infinite or undefined at either end.
     """
@@ -66,7 +68,7 @@ def along(integrand: Integrand, a: Array, b: Array, tol: float | Array) -> Integ
     return Integral(*(part.sum(0) for part in jax.lax.map(half, jnp.arange(2.0))))
 
 
-def _to_middle(function: Callable[[Array], Array], allowed: Array) -> Integral:
+def _to_middle(function: Sampler, allowed: Array) -> Integral:
     zero = jnp.zeros(())
 
     def attempt(state: tuple[_Walk, Array]) -> tuple[_Walk, Array]:
@@ -85,18 +87,17 @@ def _to_middle(function: Callable[[Array], Array], allowed: Array) -> Integral:
         walk = state[0]
         return (walk.position < 0.5) & (walk.count < _MAX_STEPS) & jnp.isfinite(walk.total.error)
 
-    nothing = Integral(jnp.zeros(jax.eval_shape(function, zero).shape), zero, zero)
+    nothing = Integral(jnp.zeros(jax.eval_shape(function, zero)[0].shape), zero, zero)
     start = _Walk(zero, zero + 0.5, jnp.zeros((), int), nothing)
     walk, _ = jax.lax.while_loop(unfinished, attempt, (start, zero))
     return walk.total._replace(error=jnp.where(walk.position < 0.5, jnp.inf, walk.total.error))
 
 
-def _piece(function: Callable[[Array], Array], start: Array, step: Array) -> tuple[Integral, Array]:
+def _piece(function: Sampler, start: Array, step: Array) -> tuple[Integral, Array]:
     """One step's integral, and the integrand's size at the step's far end."""
     positions = start + step * _NODES
-    values = jax.vmap(function)(positions)
-    at_the_end = positions[:, None] < jnp.finfo(positions.dtype).eps
-    values = jnp.where(at_the_end & ~jnp.isfinite(values), 0, values)
-    sizes = jnp.abs(values).sum(1)
+    values, sizes = jax.vmap(function)(positions)
+    singular = (positions < jnp.finfo(positions.dtype).eps) & ~jnp.isfinite(sizes)
+    values, sizes = jnp.where(singular[:, None], 0, values), jnp.where(singular, 0, sizes)
     error = jnp.abs(_TAIL @ values).sum()
     return Integral(step * (_WEIGHTS @ values), step * error, step * (_WEIGHTS @ sizes)), sizes[-1]

@@ -19,6 +19,10 @@ class ResourceAllocation(AbstractCostGame):
     value: Array
     space: AbstractSet
 
+    def __call__(self, x: Array) -> Array:
+        total = jnp.sum(x)
+        return self.bid_costs - (total - x) * (self.value / total**2)
+
     def deviation_costs(self, y: Array, x: Array) -> Array:
         return self.bid_costs * y - self.value * y / _totals(y, x)
 

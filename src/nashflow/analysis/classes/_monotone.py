@@ -21,6 +21,8 @@ _SPECTRUM = "the affine map's spectrum on the set's own directions"
 
 def monotone(search: Search) -> Verdict:
     ones, claim = np.ones(search.game.n_players), _claim(search.game)
+    if search.game.known_monotone and not claim.constant:
+        return Verdict("proved", "the game is monotone by construction")
     finding = search.examine(claim, ones)
     if finding.status == "unrefuted" and search.game.n_players > 1:
         alone = search.examine(claim, ones, search.by_player()[1])

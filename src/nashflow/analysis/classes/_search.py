@@ -12,14 +12,15 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Spectrum, basis, projector, spectrum
 from nashflow.core import AbstractSet, Game
+from nashflow.core.forms._map import BlackBoxGame
 
 from ._descent import Scales, Scored, Terms, Trials, descend, quick_jit, score
 from ._verdict import Status
 
 _SAMPLED_COORDINATES = 2**21
-_MOST_PAIRS = 2048
 _MOST_PLAYERS = 256
-_DESCENDING_PAIRS, _MOVES = 32, 240
+# How many pairs are sampled, how many of them are improved, and by how many moves.
+_THOROUGH, _SPARING = (2048, 32, 240), (512, 6, 120)
 _JACOBIANS, _LARGEST_SAMPLED_JACOBIAN = 16, 200
 
 
@@ -51,7 +52,10 @@ class Search:
 
     def __init__(self, game: Game, seed: int) -> None:
         self.game, self.seed = game, seed
-        self.count = int(np.clip(_SAMPLED_COORDINATES // game.size, 64, _MOST_PAIRS))
+        # Each call of a black box leaves compiled code, and a large game is dear in itself.
+        dear = isinstance(game, BlackBoxGame) or game.size > LARGEST_SPECTRUM
+        most, self.descending, self.moves = _SPARING if dear else _THOROUGH
+        self.count = int(np.clip(_SAMPLED_COORDINATES // game.size, 64, most))
         self.center = np.asarray(_center(game.space))
 
     @cached_property
@@ -150,11 +154,11 @@ class Search:
         given = (terms, self.game, self.scales)
         tried = jax.device_get(score(*given, trials, leeway))
         if not tried.score.min() < enough:
-            random, half = np.random.default_rng(self.seed + 2), _DESCENDING_PAIRS // 2
+            random, half = np.random.default_rng(self.seed + 2), self.descending // 2
             ranked = np.argsort(tried.score)
             chosen = np.concatenate([ranked[:half], random.choice(ranked[half:], half, False)])
             starts = Trials(tried.pair[chosen], trials.moving[chosen], trials.weights[chosen])
-            noise = random.normal(size=(_MOVES, self.game.size))
+            noise = random.normal(size=(self.moves, self.game.size))
             trials.pair[chosen] = descend(*given, starts, leeway, noise)
             tried = jax.device_get(score(*given, trials, leeway))
         order = np.argsort(tried.score)

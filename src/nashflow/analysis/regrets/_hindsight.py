@@ -1,12 +1,15 @@
 """The best fixed strategy in hindsight."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.optimize import minimize
 
 from nashflow._errors import NotConverged
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, basis, projector, spectrum
@@ -18,8 +21,11 @@ from nashflow.solvers import solve
 
 from ._replay import Replay, each_run
 
+Loss = Callable[[np.ndarray], tuple[Array, Array, Array]]
+
 _MAX_ITERATIONS = 2000
-_RESOLUTION = 1e-9
+_RESOLUTION = 1e-8
+_LARGEST_POLISHED = 20
 _NONE_FOUND = (
     "No best fixed strategy was found: on an unbounded set the loss may fall without end. "
     "Bound the set, or pass a `comparator`."
@@ -66,8 +72,10 @@ def minimum(replay: Replay, references: Array) -> Hindsight:
             if not found.converged:
                 raise NotConverged(_NONE_FOUND, Hindsight(found.x, False))
             return Hindsight(found.x, True)
-    ends = [_descend(replay, references, np.asarray(start)) for start in starts]
-    return Hindsight(jnp.asarray(min(ends, key=lambda end: end[0])[1]), False)
+    loss = partial(_loss, replay, references)
+    size = float(np.abs(replay.plays).max()) or 1.0
+    ends = [_descend(loss, np.asarray(start), size) for start in starts]
+    return Hindsight(jnp.asarray(_polish(loss, *min(ends, key=lambda end: end[0]), size)), False)
 
 
 @jax.jit
@@ -92,19 +100,18 @@ def _loss(replay: Replay, references: Array, u: Array) -> tuple[Array, Array, Ar
     u = replay.first.space.project(u)
 
     def one(game: Game, _: Array, reference: Array) -> tuple[Array, Array]:
-        return jax.value_and_grad(lambda u: integral(game, reference, u).value)(u)
+        return jax.value_and_grad(lambda u: integral(game, reference, u, tol=_RESOLUTION).value)(u)
 
     values, gradients = replay.each(one, references)
     return u, values.mean(), gradients.mean(0)
 
 
-def _descend(replay: Replay, references: Array, start: np.ndarray) -> tuple[float, np.ndarray]:
+def _descend(loss: Loss, start: np.ndarray, size: float) -> tuple[float, np.ndarray]:
     """Projected gradient descent with Barzilai-Borwein steps, cut back until the loss falls."""
-    u, value, gradient = jax.device_get(_loss(replay, references, start))
-    size = float(np.abs(replay.plays).max()) or 1.0
+    u, value, gradient = jax.device_get(loss(start))
     step = 0.1 * size / (np.abs(gradient).max() or 1.0)
     for _ in range(_MAX_ITERATIONS):
-        moved, lower, slope = jax.device_get(_loss(replay, references, u - step * gradient))
+        moved, lower, slope = jax.device_get(loss(u - step * gradient))
         move = moved - u
         if not np.isfinite(value) or np.abs(moved).max() > 1e12 * size:
             break
@@ -117,3 +124,17 @@ def _descend(replay: Replay, references: Array, start: np.ndarray) -> tuple[floa
         else:
             step /= 4
     raise NotConverged(_NONE_FOUND, Hindsight(jnp.asarray(u), False))
+
+
+def _polish(loss: Loss, value: float, u: np.ndarray, size: float) -> np.ndarray:
+    """Where descent stalled on a slope, at a kink or a jump of F, go on without the gradient."""
+    gradient = np.asarray(loss(u)[2])
+    probe = u - 1e-3 * size * gradient / (np.abs(gradient).max() or 1.0)
+    nearest, _, beyond = jax.device_get(loss(probe))
+    smooth = np.abs(gradient @ (nearest - u)) <= 1e-2 * np.abs((beyond - gradient) @ (nearest - u))
+    if smooth or u.size > _LARGEST_POLISHED or np.abs(nearest - u).max() <= _RESOLUTION * size:
+        return u
+    simplex = np.vstack([u, u + 1e-2 * size * np.eye(u.size)])
+    options = {"initial_simplex": simplex, "xatol": 1e-6 * size, "fatol": np.inf, "maxfev": 400}
+    found = minimize(lambda v: float(loss(v)[1]), u, method="Nelder-Mead", options=options)
+    return np.asarray(loss(found.x)[0]) if found.fun < value else u

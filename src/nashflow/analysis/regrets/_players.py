@@ -36,8 +36,10 @@ class PlayerRegret(NamedTuple):
 class Unilateral(AbstractDerived):
     """The game in which each player faces the others' parts of `play`, whatever they now do."""
 
-    model: Game  # type: ignore[misc]
     play: Array
+
+    def __init__(self, model: Game, play: Array) -> None:
+        self.space, self.model, self.play = model.space, model, play
 
     def __call__(self, u: Array) -> Array:
         if type(self.model).deviation_costs is not Game.deviation_costs:
