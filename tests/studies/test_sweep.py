@@ -15,6 +15,7 @@ from nashflow.studies.sweeps._cluster import on_cluster
 from nashflow.studies.sweeps._cores import on_cores
 from nashflow.studies.sweeps._grid import cases_of, cells_of
 from nashflow.studies.sweeps._keys import Keys
+from nashflow.studies.sweeps._task import pack, software, work
 
 
 def bowl(centre=0.25):
@@ -45,7 +46,27 @@ def test_noiseless_rows_follow_the_closed_form(table):
     assert len(rows) == 2 * 2 * 20
     distance = 0.25 * (1 - rows["rate"]) ** (rows["step"].astype(int) - 1)
     np.testing.assert_allclose(rows["place"], 0.25 - distance, atol=1e-15)
-    np.testing.assert_allclose(rows["residual"], distance, atol=1e-15)
+    np.testing.assert_allclose(rows["gap"], distance * (0.75 + distance), atol=1e-15)
+
+
+def run_here(game, learner):
+    """One task, as a worker would run it."""
+    job = (game, None, software(), learner, 0.0, (0,), 2000, {})
+    return work(*(pack(part, "") for part in job))
+
+
+def test_a_run_that_blows_up_keeps_its_rows_so_far():
+    result = run_here(nf.Game.affine([[1.0]], [1.0]), nf.OMoD(3.0))
+    columns = result["columns"]
+    assert result["status"] == "diverged"
+    assert columns["residual"][:3] == [1, 2, 4]
+    assert columns["average_residual"][:3] == pytest.approx([1, 0.5, 1])
+    assert 500 < columns["step"][-1] < 1100
+
+
+def test_a_worker_with_other_software_refuses():
+    with pytest.raises(RuntimeError, match=r"but the sweep nashflow 0\.0"):
+        work(b"", b"", pack("nashflow 0.0 in float32", ""))
 
 
 def test_a_seed_gives_what_it_gives_alone(table):
@@ -72,10 +93,10 @@ def test_the_files_hold_the_table(table, folder):
 
 
 def test_the_plot_draws_the_mean_over_seeds(table):
-    exact, noisy = nf.report.plot_sweep(table, measure="residual").axes
+    exact, noisy = nf.report.plot_sweep(table).axes
     rows = table.query("rate == 0.2 and noise == 0.1")
     assert (len(exact.lines), noisy.get_yscale()) == (2, "log")
-    expected = rows["residual"].to_numpy().reshape(2, -1).mean(axis=0)
+    expected = rows["gap"].to_numpy().reshape(2, -1).mean(axis=0)
     np.testing.assert_allclose(noisy.lines[1].get_ydata(), expected)
 
 
@@ -202,6 +223,14 @@ def test_a_killed_local_worker_loses_nothing(tmp_path):
     results = dict(on_cores(work, jobs | {"d": (b"=", b"d", b"9")}, 2))
     assert "worker died" in str(results.pop("d"))
     assert results == {"a": b"=a", "b": b"=b", "c": b"=c"}
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs processor affinity")
+def test_local_workers_divide_the_cores():
+    cores = os.sched_getaffinity(0)
+    shares = dict(on_cores(lambda: os.sched_getaffinity(0), {"a": (), "b": ()}, 2))
+    assert shares["a"] | shares["b"] == cores
+    assert len(cores) == 1 or not shares["a"] & shares["b"]
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """The folder that a command writes to."""
 
-import errno
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -46,13 +45,12 @@ def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -
             )
         if target.is_dir():
             raise InputError(f"{target} is a folder, not a file. Choose another --out.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-    except OSError as error:
-        message = f"Cannot write to the folder {folder}: {error.strerror}. Choose another --out."
-        raise InputError(message) from None
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        cause = "is read-only" if nearest.is_dir() else "is a file"
+        raise InputError(
+            f"Cannot write to the folder {folder}: {nearest} {cause}. Choose another --out."
+        )
 
 
 def listed(folder: Path, names: Iterable[str]) -> str:

@@ -44,9 +44,14 @@ class ScenarioInput:
             raise InputError("Give --scenario, or --close, --toll and --growth; not both kinds.")
         if self.scenario:
             return nf.roads.Scenario.read(self.scenario)
-        return nf.roads.Scenario("the change", **given) if given else None
+        return nf.roads.Scenario(self._name(), **given) if given else None
 
     def apply(self, network: "Network") -> "Network":
         """The network as changed; itself if nothing changes."""
         scenario = self.read()
         return network if scenario is None else scenario.apply(network)
+
+    def _name(self) -> str:
+        parts = [f"closing {link}" for link in self.close or []]
+        parts += [f"tolling {toll}" for toll in self.toll or []]
+        return ", ".join(parts + [f"scaling demand by {self.growth}"] * (self.growth is not None))

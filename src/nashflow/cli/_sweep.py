@@ -5,7 +5,7 @@ from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from nashflow._errors import NotConverged
+from nashflow._errors import Interrupted, NotConverged
 from nashflow.cli._options import Argument, Option
 from nashflow.cli._outputs import DEFAULT_OUT, Out, listed, prepare_folder
 from nashflow.cli._terminal import compile_notice, print_summary, progress_bar
@@ -37,16 +37,20 @@ def sweep(
         arguments = nf.studies.read_study(study)
     network = arguments["games"]
     prepare_folder(out, FILES, [study, *network.sources])
-    counts = []
+    counts: list[int] = []
     with progress_bar("Sweeping", 1) as show:
 
         def progress(done: int, total: int) -> None:
             counts.append(done)
             show(done / total, f"{done:,} of {total:,} tasks")
 
-        table = nf.studies.sweep(
-            **arguments, out=out, workers=workers, scheduler=scheduler, progress=progress
-        )
+        try:
+            table = nf.studies.sweep(
+                **arguments, out=out, workers=workers, scheduler=scheduler, progress=progress
+            )
+        except Interrupted:
+            print_summary(f"Finished tasks are kept in {out}. The same command resumes.", {})
+            raise
     title = f"{network.name}: {counts[-1]:,} tasks, {counts[0]:,} of them done earlier"
     print_summary(title, _outcomes(table) | {"Results": listed(out, FILES)}, network.notes)
     failed = table[table["status"] == "failed"]

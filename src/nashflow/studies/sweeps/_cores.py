@@ -1,5 +1,6 @@
 """Running jobs in processes on this machine."""
 
+import gc
 import os
 import signal
 import threading
@@ -15,7 +16,7 @@ _ATTEMPTS = 3
 
 
 def on_cores(
-    work: Callable[..., Any], jobs: Mapping[str, tuple[bytes, ...]], workers: int | None
+    work: Callable[..., Any], jobs: Mapping[str, tuple[bytes, ...]], workers: int
 ) -> Iterator[tuple[str, Any]]:
     """Yield each job's key with `work(*job)`, or with an exception, as jobs finish.
 
@@ -23,7 +24,7 @@ def on_cores(
     That job is tried again on a new worker.
     """
     waiting, deaths = deque(jobs), Counter[str]()
-    pools = [_new_pool() for _ in range(min(workers or loky.cpu_count(), len(jobs)))]
+    pools = [_new_pool(worker, workers) for worker in range(min(workers, len(jobs)))]
     idle = list(range(len(pools)))
     running: dict[Future[Any], tuple[str, int]] = {}
     try:
@@ -37,7 +38,7 @@ def on_cores(
                 if not isinstance(future.exception(), loky.BrokenProcessPool):
                     yield key, future.exception() or future.result()
                     continue
-                pools[worker] = _new_pool()
+                pools[worker] = _new_pool(worker, workers)
                 deaths[key] += 1
                 if deaths[key] < _ATTEMPTS:
                     waiting.append(key)
@@ -48,8 +49,8 @@ def on_cores(
             pool.shutdown(kill_workers=True)
 
 
-def _new_pool() -> loky.ProcessPoolExecutor:
-    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),))
+def _new_pool(worker: int, workers: int) -> loky.ProcessPoolExecutor:
+    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(), worker, workers))
 
 
 def _submit(pool: loky.ProcessPoolExecutor, work: Callable[..., Any], job: tuple) -> Future[Any]:
@@ -61,7 +62,7 @@ def _submit(pool: loky.ProcessPoolExecutor, work: Callable[..., Any], job: tuple
         return failed
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, worker: int, workers: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
 
     def watch() -> None:
@@ -69,5 +70,15 @@ def _serve(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    _take_share_of_cores(worker, workers)
+    gc.set_threshold(200_000)  # Importing and compiling are slowed by frequent collections.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _take_share_of_cores(worker: int, workers: int) -> None:
+    """Left alone, each worker's JAX starts a thread for every core, and they all slow each other."""
+    if hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        if workers <= len(cores):
+            os.sched_setaffinity(0, cores[worker::workers])

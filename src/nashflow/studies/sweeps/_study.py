@@ -1,6 +1,7 @@
 """Study files: a sweep over a road network, written in TOML."""
 
 import dataclasses
+import reprlib
 import tomllib
 from collections.abc import Mapping
 from contextlib import chdir
@@ -10,7 +11,7 @@ from typing import Any
 import nashflow as nf
 from nashflow._errors import InputError
 from nashflow.roads._network import Network
-from nashflow.roads.formats._text import check_choice, read_text, shown
+from nashflow.roads.formats._text import check_choice, read_text
 from nashflow.studies.sweeps._grid import cases_of, cells_of
 
 _LARGEST_FILE = 1_000_000
@@ -55,7 +56,7 @@ def _arguments(study: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def _table(value: Any, name: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise InputError(f"`{name}` is {shown(value)}. Write it as a table, under [{name}].")
+        raise InputError(f"`{name}` is {reprlib.repr(value)}. Write it as a table, under [{name}].")
     return value
 
 
@@ -80,7 +81,7 @@ def _check_input(options: Mapping[str, Any]) -> None:
             named = key in _TEXT_INPUTS or (key in ("nodes", "turns") and value is not False)
             texts = [value] * named
         if not all(isinstance(text, str) for text in texts):
-            raise InputError(f"`{key}` in [input] is {shown(value)}. Give text, in quotes.")
+            raise InputError(f"`{key}` in [input] is {reprlib.repr(value)}. Give text, in quotes.")
 
 
 def _network(source: str, options: Mapping[str, Any], folder: Path) -> Network:

@@ -5,6 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import loky
+
 from nashflow._errors import InputError, Interrupted
 from nashflow.dynamics._record import Recorder
 from nashflow.learners._checks import whole
@@ -63,7 +65,7 @@ def sweep(
     """
     if scheduler is not None and workers is not None:
         raise InputError("`workers` counts local processes. With a scheduler, leave it out.")
-    workers = None if workers is None else whole("workers", workers)
+    workers = loky.cpu_count() if workers is None else whole("workers", workers)
     cases = cases_of(games, scenarios)
     _check_measures(measures or {}, cases)
     cells = cells_of(cases, learners, rates, noise, seeds, steps, measures)
@@ -80,7 +82,7 @@ def sweep(
 
     try:
         tell(len(results), total)
-        with closing(_run(_jobs(missing), workers, scheduler)) as outcomes:
+        with closing(_run(_jobs(missing), min(workers, total), scheduler)) as outcomes:
             for key, outcome in outcomes:
                 results[key] = outcome
                 if not isinstance(outcome, BaseException):
@@ -120,7 +122,7 @@ def _jobs(cells: Mapping[str, Cell]) -> dict[str, tuple[bytes, ...]]:
 
 
 def _run(
-    jobs: Mapping[str, tuple[bytes, ...]], workers: int | None, scheduler: str | None
+    jobs: Mapping[str, tuple[bytes, ...]], workers: int, scheduler: str | None
 ) -> Generator[tuple[str, Any]]:
     if jobs:
         yield from on_cluster(work, jobs, scheduler) if scheduler else on_cores(work, jobs, workers)

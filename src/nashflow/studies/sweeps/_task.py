@@ -91,8 +91,8 @@ def _own_measures(game: Game, given: Settings) -> tuple[Any, dict[str, Any]]:
 
 
 def _usual_measures(game: Game, given: Settings) -> tuple[Any, dict[str, Any]]:
-    distances = ("gap", "residual") if game.space.bounded else ("residual",)
-    names = (*distances, *["potential"] * game.has_potential)
+    distance = "gap" if game.space.bounded else "residual"
+    names = (distance, *["potential"] * game.has_potential)
     rounds = (_spread(given.steps - 1) + 1).tolist()
     run = _play(game, given, record=(*names, "average", given.measures), at=rounds)
     history = run.history
@@ -100,7 +100,7 @@ def _usual_measures(game: Game, given: Settings) -> tuple[Any, dict[str, Any]]:
     for name, rows in measured.items():
         if np.ndim(rows) != 2:
             raise InputError(f"The measure {name!r} must return one number.")
-    averaged = {f"average_{name}": _at_points(game, name, history["average"]) for name in distances}
+    averaged = {f"average_{distance}": _at_points(game, distance, history["average"])}
     return run, {"step": history["step"]} | measured | averaged
 
 
