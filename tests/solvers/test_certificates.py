@@ -143,3 +143,7 @@ def test_price_of_anarchy_of_a_cournot_market():
 def test_bad_requests(options, message):
     with pytest.raises(nf.InputError, match=message):
         nf.solve(nf.Game.affine(np.eye(2), 0, nf.Orthant()), **options)
+
+
+def test_a_cost_that_falls_for_ever_is_not_mistaken_for_a_kink():
+    assert failure(nf.Game.from_costs([lambda x: -jnp.log(x)], [nf.Orthant()]))[0] == "not_found"

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
 import jax
@@ -27,7 +27,14 @@ class Game(eqx.Module):
     the set (a box's coordinate, a simplex, a ball) is one player.
     """
 
-    space: eqx.AbstractVar[AbstractSet]
+    if TYPE_CHECKING:  # Type checkers would take an `AbstractVar` for a field
+
+        @property
+        def space(self) -> AbstractSet: ...
+
+    else:
+        space: eqx.AbstractVar[AbstractSet]
+
     players: Players | None = eqx.field(static=True, default=None, kw_only=True)
 
     @abc.abstractmethod
@@ -191,6 +198,11 @@ class Game(eqx.Module):
         return False
 
     @property
+    def known_monotone(self) -> bool:
+        """Whether F is monotone by construction, whatever the game's numbers."""
+        return False
+
+    @property
     def has_potential(self) -> bool:
         """Whether `potential` is defined."""
         return type(self).potential is not Game.potential
@@ -207,6 +219,10 @@ class Game(eqx.Module):
     @property
     def zero_sum_matrix(self) -> Array | None:
         """A, if the game is min over x, max over y, of x' A y on two unit simplices."""
+        return None
+
+    def loss_range(self) -> tuple[Any, Any] | None:
+        """A lower and an upper bound on each coordinate of F over the set, if they are known."""
         return None
 
     # Hooks with plain defaults

@@ -22,7 +22,7 @@ class Planner(Game):
     game: Game
 
     @property
-    def space(self) -> AbstractSet:  # type: ignore[override]
+    def space(self) -> AbstractSet:
         return self.game.space
 
     def __call__(self, x: Array) -> Array:
@@ -39,7 +39,7 @@ class Reassigned(AbstractConstraint):
     player: None = eqx.field(static=True, default=None)
 
     @property
-    def equality(self) -> bool:  # type: ignore[override]
+    def equality(self) -> bool:
         return self.constraint.equality
 
     def rows(self, game: Any, x: Array) -> Array:

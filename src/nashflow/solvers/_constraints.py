@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
 import jax
@@ -20,8 +20,17 @@ from nashflow.core._sparse import as_matrix
 class AbstractConstraint(eqx.Module):
     """Rows g(x) <= 0, or g(x) = 0 if `equality`, on the joint strategy or on one `player`'s."""
 
-    player: eqx.AbstractVar[int | None]
-    equality: eqx.AbstractVar[bool]
+    if TYPE_CHECKING:  # Type checkers would take an `AbstractVar` for a field
+
+        @property
+        def player(self) -> int | None: ...
+
+        @property
+        def equality(self) -> bool: ...
+
+    else:
+        player: eqx.AbstractVar[int | None]
+        equality: eqx.AbstractVar[bool]
 
     @abc.abstractmethod
     def rows(self, game: Game, x: Array) -> Array:
@@ -76,7 +85,7 @@ class Inequality(AbstractConstraint):
         self.parameters, self.player = as_parameters(parameters), player
 
     @property
-    def equality(self) -> bool:  # type: ignore[override]
+    def equality(self) -> bool:
         return False
 
     def rows(self, game: Game, x: Array) -> Array:

@@ -27,7 +27,7 @@ class Problem(Game):
     ceiling: Array
 
     @property
-    def space(self) -> AbstractSet:  # type: ignore[override]
+    def space(self) -> AbstractSet:
         return self.game.space
 
     def __call__(self, x: Array) -> Array:
@@ -77,8 +77,8 @@ def keep_better(problem: Problem, best: Iterate, x: Array, iterations: Array) ->
     if not problem.space.bounded:
         solved &= ~((residual > noise) & _recedes(problem, x, step))
     better = jnp.where(solved == best.solved, residual <= best.residual, solved)
-    kept = choose(better, (x, residual, solved), best[:3])
-    return Iterate(*kept, best.iterations + iterations)  # type: ignore[call-arg]
+    kept = choose(better, Iterate(x, residual, solved, iterations), best)
+    return kept._replace(iterations=best.iterations + iterations)
 
 
 def choose(condition: Array, new: Any, old: Any) -> Any:

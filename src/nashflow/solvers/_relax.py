@@ -20,11 +20,12 @@ class Membership(AbstractConstraint):
     player: None = eqx.field(static=True, default=None)
 
     @property
-    def equality(self) -> bool:  # type: ignore[override]
+    def equality(self) -> bool:
         return isinstance(self.space, Simplices)
 
     def rows(self, game: Game, x: Array) -> Array:
-        space, own = self.space, x[self.first : self.first + self.space.size]
+        space: Any = self.space
+        own = x[self.first : self.first + space.size]
         if isinstance(space, Simplices):
             return space.sum(own) - space.mass
         if isinstance(space, Copies):
@@ -62,7 +63,7 @@ def _bounds(space: AbstractSet) -> Box:
     return space if isinstance(space, Box) else Reals(space.size)
 
 
-def _overshoot(ball: Ball, x: Array) -> Array:
+def _overshoot(ball: Any, x: Array) -> Array:
     """Near the sphere this is the signed distance to it."""
     square = jnp.sum((x - ball.center) ** 2)
     return (square - ball.radius**2) / jnp.where(ball.radius > 0, 2 * ball.radius, 1.0)

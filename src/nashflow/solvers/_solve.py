@@ -60,7 +60,7 @@ def solve(
             "played. Build it with fixed routes."
         )
     if not constraints and (own := game.own_equilibrium(tol)) is not None:
-        return _package(own[0], Outcome(own[1], *jnp.array([True, True]), jnp.array(0)))
+        return _package(own[0], Outcome(own[1], jnp.array(True), jnp.array(True), jnp.array(0)))
     start = None if start is None else game.point(start, "start")
     if constraints:
         game = constrain(game, constraints)

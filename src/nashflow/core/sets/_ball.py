@@ -35,7 +35,7 @@ class Ball(AbstractSet):
         self.radius = jnp.asarray(radius)
 
     @property
-    def bounded(self) -> bool:  # type: ignore[override]
+    def bounded(self) -> bool:
         return True
 
     @property

@@ -3,6 +3,7 @@
 import abc
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -19,8 +20,17 @@ class AbstractSet(eqx.Module):
     strategy is presented to a cost function.
     """
 
-    shape: eqx.AbstractVar[tuple[int, ...]]
-    bounded: eqx.AbstractVar[bool]
+    if TYPE_CHECKING:  # Type checkers would take an `AbstractVar` for a field
+
+        @property
+        def shape(self) -> tuple[int, ...]: ...
+
+        @property
+        def bounded(self) -> bool: ...
+
+    else:
+        shape: eqx.AbstractVar[tuple[int, ...]]
+        bounded: eqx.AbstractVar[bool]
 
     @property
     def size(self) -> int:

@@ -38,11 +38,11 @@ class Blocks(AbstractSet):
     factors: tuple[AbstractSet, ...]
 
     @property
-    def shape(self) -> tuple[int, ...]:  # type: ignore[override]
+    def shape(self) -> tuple[int, ...]:
         return (sum(s.size for s in self.factors),)
 
     @property
-    def bounded(self) -> bool:  # type: ignore[override]
+    def bounded(self) -> bool:
         return all(s.bounded for s in self.factors)
 
     @property
@@ -94,11 +94,11 @@ class Copies(AbstractSet):
     count: int = eqx.field(static=True)
 
     @property
-    def shape(self) -> tuple[int, ...]:  # type: ignore[override]
+    def shape(self) -> tuple[int, ...]:
         return (self.count * self.stacked.size,)
 
     @property
-    def bounded(self) -> bool:  # type: ignore[override]
+    def bounded(self) -> bool:
         return self.stacked.bounded
 
     @property

@@ -48,10 +48,10 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
         products = moves @ move
         gram = state.gram.at[slot].set(products).at[:, slot].set(products)
         z = _weights(gram, jnp.arange(_MEMORY) <= state.steps) @ images
-        best = choose(residual < state.residual, (x, residual), (state.best, state.residual))
+        best, least = choose(residual < state.residual, (x, residual), (state.best, state.residual))
         progress = products[slot] < 0.9 * state.record
-        note = choose(progress, (products[slot], 0), (state.record, state.idle + 1))
-        return _State(z, images, moves, gram, *best, *note, state.steps + 1)  # type: ignore[call-arg]
+        record, idle = choose(progress, (products[slot], 0), (state.record, state.idle + 1))
+        return _State(z, images, moves, gram, best, least, record, idle, state.steps + 1)
 
     def going(state: _State) -> Array:
         return (state.residual > problem.tol) & (state.idle < patience) & (state.steps < _MAX_STEPS)

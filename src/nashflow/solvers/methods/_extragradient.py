@@ -11,7 +11,6 @@ from jax import Array, lax
 
 from nashflow.solvers._problem import Problem, choose, norm
 
-_MAX_STEPS = 10_000
 _CHECK_EVERY = 25
 
 
@@ -33,6 +32,7 @@ class _Epoch(NamedTuple):
 @jax.jit
 def extragradient(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Iterate until the tolerance is met or the steps run out."""
+    max_steps = max(1000, min(10_000, 2_000_000 // x.size))  # So that a large game fails soon
 
     def advance(epoch: _Epoch) -> _Epoch:
         state = lax.fori_loop(0, _CHECK_EVERY, lambda _, state: _step(problem, state), epoch.state)
@@ -48,7 +48,7 @@ def extragradient(problem: Problem, x: Array) -> tuple[Array, Array]:
 
     def going(epoch: _Epoch) -> Array:
         alive = (epoch.state.step_size > 1e-100) & (norm(epoch.state.x) < 1e30)
-        return alive & (epoch.residual > problem.tol) & (epoch.steps < _MAX_STEPS)
+        return alive & (epoch.residual > problem.tol) & (epoch.steps < max_steps)
 
     residual, state = problem.residual(x), _State(x, jnp.ones(()), 0 * x, jnp.zeros(()))
     last = lax.while_loop(going, advance, _Epoch(state, residual, x, residual, jnp.array(0)))

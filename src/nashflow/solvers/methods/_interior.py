@@ -7,13 +7,13 @@ Its number of steps hardly depends on scaling, conditioning or degeneracy. It so
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from nashflow.core import Game
+from nashflow.core import Box, Game
 from nashflow.solvers._problem import Problem, choose, norm
 from nashflow.solvers._relax import relax
 
@@ -48,7 +48,7 @@ class _Path:
 
     def __init__(self, game: Game, solver: Callable[..., Any]) -> None:
         self.game, self.solver = game, solver
-        self.box: Any = game.space
+        self.box = cast(Box, game.space)
         self.free = self.box.lower < self.box.upper
         self.bound = jnp.isfinite(jnp.stack([self.box.lower, self.box.upper])) & self.free[None]
 
@@ -98,7 +98,9 @@ class _Path:
             return ~(norm(self.imbalance(new)) <= limit) & (count < _MAX_BACKTRACKS)
 
         longest = jnp.minimum(0.99 * _room(point, direction), 1.0)
-        length, count = lax.while_loop(refused, lambda t: (t[0] / 2, t[1] + 1), (longest, 0))
+        length, count = lax.while_loop(
+            refused, lambda t: (t[0] / 2, t[1] + 1), (longest, jnp.array(0))
+        )
         # An imbalance that no step lowers is rounding noise, or a hill to be climbed over.
         length = jnp.where(count < _MAX_BACKTRACKS, length, 0.9 * longest)
         return point.moved(direction, length)

@@ -16,22 +16,28 @@ def settle_on_kink(problem: Problem, x: Array) -> tuple[Array, Array, Array]:
     """Projected descent in rounds of ever smaller steps, each starting at the last one's average.
 
     The iterates chatter across a kink, so F averaged over a round is F smoothed over the width of
-    a step. Returns the point, the steps taken, and whether that smoothed map nearly vanishes.
+    a step. Returns the point, the steps taken, and whether that smoothed map is nearly at rest.
     """
     space = problem.space
 
     def play_round(x: Array, step_size: Array) -> tuple[Array, Array]:
-        def step(_: int, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            here, travel, effort = state
+        first = problem(x)
+
+        def step(_: int, state: tuple[Array, ...]) -> tuple[Array, ...]:
+            here, travel, total, jump = state
             field = problem(here)
             # Half way back to `x` is the way out of a place where F is undefined.
             moved = jnp.where(jnp.isfinite(field).all(), here - step_size * field, (here + x) / 2)
-            effort += jnp.nan_to_num(norm(space.tangent(field)))
-            return space.project(moved), travel + (here - x), effort
+            jump = jnp.maximum(jump, norm(field - first))
+            return space.project(moved), travel + (here - x), total + field, jump
 
-        end, travel, effort = lax.fori_loop(0, _STEPS, step, (x, 0 * x, jnp.zeros(())))
-        return space.project(x + travel / _STEPS), norm(end - x) <= 0.02 * step_size * effort
+        _, travel, total, jump = lax.fori_loop(0, _STEPS, step, (x, 0 * x, 0 * x, jnp.zeros(())))
+        # In units where the jump is a short move, the mean of F must move far less.
+        short = 1e-8 * (1 + norm(x))
+        at_rest = norm(space.natural_map(x, short / jump * total / _STEPS)) < 0.02 * short
+        return space.project(x + travel / _STEPS), at_rest & (jump > 0)
 
-    first = 0.1 * (1 + norm(x)) / problem.strength
-    x, settled = lax.scan(play_round, x, first * _SHRINK ** jnp.arange(_ROUNDS))
-    return x, jnp.array(_ROUNDS * _STEPS), settled[-1]
+    longest = 0.1 * (1 + norm(x)) / problem.strength
+    x, at_rest = lax.scan(play_round, x, longest * _SHRINK ** jnp.arange(_ROUNDS))
+    # The last steps may be too short to cross the kink in floating point.
+    return x, jnp.array(_ROUNDS * _STEPS), at_rest[-_ROUNDS // 4 :].any()

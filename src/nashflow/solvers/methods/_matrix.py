@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -45,7 +45,7 @@ class _Program(Game):
 @jax.jit
 def matrix_game(problem: Problem, _: Array) -> tuple[Array, Array]:
     """Solve the whole matrix."""
-    x, y, steps = _solve(problem.gain * problem.game.zero_sum_matrix, problem.tol)
+    x, y, steps = _solve(_matrix(problem), problem.tol)
     return jnp.concatenate([x, y]), steps
 
 
@@ -56,7 +56,7 @@ def pruned_matrix_game(problem: Problem, _: Array) -> tuple[Array, Array]:
     An equilibrium needs no more actions than the shorter side has, and in a square matrix without
     structure it uses about half of them. Where the guess is wrong, the driver's check fails.
     """
-    matrix = problem.gain * problem.game.zero_sum_matrix
+    matrix = _matrix(problem)
     short, long = sorted(matrix.shape)
     keep = math.ceil(short * long / (short + long) + 3 * math.sqrt(short))
     x, y = _scout(matrix)
@@ -64,6 +64,10 @@ def pruned_matrix_game(problem: Problem, _: Array) -> tuple[Array, Array]:
     u, w, steps = _solve(matrix[rows][:, columns], problem.tol)
     answer = jnp.concatenate([(0 * x).at[rows].set(u), (0 * y).at[columns].set(w)])
     return answer, steps + _SCOUTING_ROUNDS
+
+
+def _matrix(problem: Problem) -> Array:
+    return problem.gain * cast(Array, problem.game.zero_sum_matrix)
 
 
 def _scout(matrix: Array) -> tuple[Array, Array]:

@@ -58,7 +58,8 @@ def _iterate(
         # Within the tolerance, anything slower than halving is rounding noise.
         brisk = (residual > problem.tol) | (residual < 0.5 * state.residual)
         going = improved & brisk & (residual > goal) & (state.steps < _MAX_STEPS)
-        return _State(*choose(improved, (x, residual), state[:2]), going, state.steps + 1)
+        x, residual = choose(improved, (x, residual), (state.x, state.residual))
+        return _State(x, residual, going, state.steps + 1)
 
     residual = problem.residual(x)
     last = lax.while_loop(lambda s: s.going, step, _State(x, residual, residual > 0, jnp.array(0)))
@@ -75,6 +76,6 @@ def _backtrack(problem: Problem, state: _State, direction: Array) -> tuple[Array
         enough = (residual <= (1 - 1e-2 * length) * state.residual) | (state.residual < problem.tol)
         return x, residual, trial[2] + 1, enough | (trial[2] >= _MAX_BACKTRACKS)
 
-    first = state.x, state.residual, jnp.array(0), jnp.array(False)
+    first: tuple[Array, ...] = state.x, state.residual, jnp.array(0), jnp.array(False)
     x, residual, *_ = lax.while_loop(lambda trial: ~trial[3], attempt, first)
     return x, residual
