@@ -16,6 +16,11 @@ from .analysis import regret as regret
 from .analysis import regret_bound as regret_bound
 from .analysis import welfare as welfare
 from .analysis import welfare_split as welfare_split
+from .analysis.runs._bound import Bound as Bound
+from .analysis.runs._bound import bound as bound
+from .analysis.runs._curve import Curve as Curve
+from .analysis.runs._fit import fit_rate as fit_rate
+from .analysis.runs._measure import measure as measure
 from .core import AbstractSet as AbstractSet
 from .core import Ball as Ball
 from .core import Box as Box
@@ -62,3 +67,4 @@ from .solvers import Linear as Linear
 from .solvers import best_responses as best_responses
 from .solvers import price_of_anarchy as price_of_anarchy
 from .solvers import solve as solve
+from .studies import plot as plot

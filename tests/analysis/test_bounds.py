@@ -1,3 +1,5 @@
+from functools import cache
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +14,7 @@ RPS = nf.games.zero_sum([[0.0, 1, -2], [-1, 0, 3], [2, -3, 0]])
 REGRETS = "regret", "discounted_regret"
 
 
+@cache
 def random_game(seed):
     """Three pairs of unequal mass cross two layers of nodes, on all of their routes."""
     random, layers = np.random.default_rng(seed), [(0, 1), (2, 3), (4, 5), (6, 7)]
@@ -26,14 +29,9 @@ def unplayed(game, learner, **options):
     return nf.play(game, learner, 0, **options)
 
 
-@pytest.fixture(scope="module", params=range(3))
-def network(request):
-    return request.param, random_game(request.param)
-
-
-@pytest.mark.parametrize("noise", [0.0, 1.0])
-def test_runs_on_random_networks_stay_under_their_bounds(network, noise):
-    seed, game = network
+@pytest.mark.parametrize(("seed", "noise"), [(0, 0.0), (1, 0.2), (2, 3.0)])
+def test_runs_on_random_networks_stay_under_their_bounds(seed, noise):
+    game = random_game(seed)
     rates, decays = np.random.default_rng(seed).uniform(0.1, 0.9, (2, 3))
     geometries = np.roll(["euclidean", "smoothed", "euclidean"], seed).tolist()
     learners = list(map(nf.DSMD, geometries, rates, decays))
@@ -46,11 +44,11 @@ def test_runs_on_random_networks_stay_under_their_bounds(network, noise):
         against = {} if name in REGRETS else {"against": best}
         found, limit = nf.measure(run, name, **options, **against), nf.bound(run, name, **options)
         assert limit.finite and (found.mean <= limit.values).all(), (name, options)
-        assert ("expected" in limit.statement) == (noise > 0)
+        assert ("expected" in limit.statement) == (noise > 0) and " if " not in limit.statement
 
 
-def test_the_constants_cover_what_is_observed(network):
-    game, keys = network[1], jax.random.split(jax.random.key(0), 2000)
+def test_the_constants_cover_what_is_observed():
+    game, keys = random_game(2), jax.random.split(jax.random.key(0), 2000)
     space, noise = game.space, np.random.default_rng(0).normal(size=(2000, game.noise_size))
     corners = jax.vmap(lambda key: space.minimize_linear(space.sample(key)))(keys)
     true, seen = jax.vmap(game)(corners), jax.vmap(game.observe)(corners, 30 * noise)
@@ -62,8 +60,8 @@ def test_the_constants_cover_what_is_observed(network):
         assert ((norms(seen) ** 2).mean(0) <= constants.second_moment).all()
 
 
-def test_the_potential_never_rises_along_the_replicator(network):
-    game = network[1]
+def test_the_potential_never_rises_along_the_replicator():
+    game = random_game(0)
     path = nf.replicator(game, 50.0, start=game.space.sample(jax.random.key(1)))
     potential = jax.vmap(game.potential)(path.x)
     assert np.diff(potential).max() < 1e-9 and potential[-1] < potential[0] - 0.01

@@ -18,7 +18,7 @@ from nashflow.roads._arrays import Indices
 from nashflow.roads._network import Network
 from nashflow.roads.routes._discovery import Measures, Revision, adapt, discover, measure
 from nashflow.roads.routes._forest import Forest, stack
-from nashflow.roads.routes._known import Routes
+from nashflow.roads.routes._known import KnownRoutes
 from nashflow.roads.routes._plan import Plan
 from nashflow.roads.routes._travellers import Travellers
 from nashflow.roads.routes._walks import spelled_out
@@ -32,7 +32,7 @@ class RoutingGame(Game):
     """
 
     space: Simplices
-    routes: Routes
+    routes: KnownRoutes
     incidence: AbstractIncidence
     plan: Plan = eqx.field(static=True)
     discover_every: int | None = eqx.field(static=True)
@@ -54,6 +54,10 @@ class RoutingGame(Game):
     def fixed_cost(self) -> Array:
         """Each route's tolls, distance charges and turn penalties."""
         return jnp.asarray(self.routes.fixed_cost)
+
+    @property
+    def known_monotone(self) -> bool:
+        return self.travellers.cost.separable
 
     @property
     def has_potential(self) -> bool:
@@ -146,14 +150,16 @@ class RoutingGame(Game):
 
         Its strategies are the first `n_routes` coordinates of this game's.
         """
-        routes = Routes.of(self.travellers, stack([self.on_host.forest]))
+        routes = KnownRoutes.of(self.travellers, stack([self.on_host.forest]))
         return dataclasses.replace(self.on(routes), discover_every=None)
 
     @property
-    def on_host(self) -> Routes:
+    def on_host(self) -> KnownRoutes:
         return jax.tree.map(readable, self.routes)
 
-    def on(self, routes: Routes, active: Any = None, stage: int | None = None) -> "RoutingGame":
+    def on(
+        self, routes: KnownRoutes, active: Any = None, stage: int | None = None
+    ) -> "RoutingGame":
         """The game with other routes, of which the `active` ones are known."""
         stage = self.stage if stage is None else stage
         travellers = self.plan.stages[stage]
@@ -206,7 +212,7 @@ class RoutingGame(Game):
     def restore(self, saved: dict[str, Any]) -> "RoutingGame":
         forest = stack([Forest(*(saved[name] for name in Forest._fields))], *saved["room"])
         stage = int(saved["stage"])
-        return self.on(Routes.of(self.plan.stages[stage], forest), saved["active"], stage)
+        return self.on(KnownRoutes.of(self.plan.stages[stage], forest), saved["active"], stage)
 
     def _by_run(self, x: Array) -> tuple[Any, Any]:
         flows, active = (readable(a).reshape(-1, self.size) for a in (x, self.space.active))
