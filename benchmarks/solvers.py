@@ -54,7 +54,7 @@ def _race(case: str, ours: Solver, peers: dict[str, Solver], passes: Callable, *
             continue
         answers = []
         time = best(lambda: answers.append(peer()), repeats=20, budget=1)  # noqa: B023
-        if time > 1 and name.startswith(("QuantEcon", "nashopt")):  # They compile on first use
+        if 1 < time < 5:  # One call used up the budget, and may have included compiling
             time = min(time, once(peer))
         passed = passes(answers[-1])
         times |= {name: time} if passed else {}

@@ -148,7 +148,8 @@ class Game(eqx.Module):
 
     def point(self, x: Any, name: str = "x", *, feasible: bool = True) -> Array:
         """A user's joint strategy, flat or by player, as a checked vector. Errors say `name`."""
-        nested = isinstance(x, list | tuple | dict) and not all(map(np.isscalar, x))
+        listed = isinstance(x, list | tuple) and not all(map(np.isscalar, x))
+        nested = listed or isinstance(x, dict)
         x = jnp.atleast_1d(numbers(self.join(x) if nested else x, name))
         if x.shape != (self.size,):
             raise InputError(

@@ -123,6 +123,11 @@ class Lagrangian(Game):
         return jnp.concatenate([constraint.rows(self.game, x) for constraint in self.constraints])
 
 
+def own_game(game: Game) -> Game:
+    """The user's game, without the multipliers of its constraints."""
+    return game.game if isinstance(game, Lagrangian) else game
+
+
 def constrain(
     game: Game, constraints: Sequence[AbstractConstraint], space: AbstractSet | None = None
 ) -> Lagrangian:

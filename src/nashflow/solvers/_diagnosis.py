@@ -11,8 +11,7 @@ import scipy.sparse
 from nashflow.core import Box, Game, Simplices
 from nashflow.core._degree import degree
 
-from ._constraints import Lagrangian
-from ._driver import own_game
+from ._constraints import Lagrangian, own_game
 from ._equilibrium import Equilibrium
 from ._plan import DENSE
 from ._problem import Problem

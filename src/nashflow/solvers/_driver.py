@@ -8,7 +8,7 @@ from jax import Array
 
 from nashflow.core import Game
 
-from ._constraints import Lagrangian
+from ._constraints import Lagrangian, own_game
 from ._loops import both, negate, repeat, unless
 from ._plan import SMALL, run_plan
 from ._problem import Iterate, Problem, choose, rounding, scattered
@@ -55,11 +55,6 @@ def _examine(problem: Problem, best: Iterate, thorough: Any) -> tuple[Outcome, A
     skip = negate(both(thorough, negate(best.solved)))
     outcome = unless(skip, lambda outcome: _try_kink(problem, outcome), outcome)
     return unless(negate(outcome.stationary), lambda s: _test(problem, s[0]), (outcome, best.x))
-
-
-def own_game(game: Game) -> Game:
-    """The user's game, without the multipliers of its constraints."""
-    return game.game if isinstance(game, Lagrangian) else game
 
 
 @jax.jit

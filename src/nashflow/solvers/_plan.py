@@ -8,8 +8,9 @@ from jax import Array, lax
 
 from nashflow.core import Box, Game
 from nashflow.core._arrays import is_traced
-from nashflow.core.forms import AffineGame
+from nashflow.core.forms import AffineGame, BlackBoxGame
 
+from ._constraints import own_game
 from ._loops import both, negate, pick, plain, repeat, unless
 from ._problem import Iterate, Problem, keep_better
 from ._relax import can_relax
@@ -44,6 +45,8 @@ class Stage(NamedTuple):
 
 def plan(game: Game, traced: bool) -> list[Stage]:
     """The stages in order: quick ones first, sure ones later, and Newton's method last."""
+    if game.size > DENSE and isinstance(own_game(game), BlackBoxGame):  # Its derivative is dense
+        return [Stage(anderson, persists=True), Stage(extragradient, persists=True)]
     finish = Stage(newton if game.size <= DENSE else newton_krylov)
     stages = _openings(game, traced)
     if game.size <= DENSE and can_relax(game.space):
@@ -60,8 +63,10 @@ def _openings(game: Game, traced: bool) -> list[Stage]:
         return [Stage(method) for method in methods]
     if game.size <= TINY:
         # Under `vmap`, one host kernel for the whole batch beats a batch of LAPACK calls.
-        pivots = traced and isinstance(game.space, Box) and game.affine_form is not None
-        return [Stage(pivoting)] * (pivots and not _is_sparse(game)) + [Stage(newton)]
+        form = game.affine_form if traced and isinstance(game.space, Box) else None
+        return [Stage(pivoting)] * (form is not None and isinstance(form[0], Array)) + [
+            Stage(newton)
+        ]
     if game.size <= SMALL:
         return [Stage(anderson), Stage(newton)]
     return [Stage(anderson, persists=game.size > DENSE), Stage(newton_krylov)]

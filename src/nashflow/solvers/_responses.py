@@ -89,7 +89,7 @@ class _Deviation:
         y = self.game.space.project(state.y - stride * state.direction)
         costs, pull_back = jax.vjp(self._smooth_costs, y)
         costs, slope = self._charged(costs, y), pull_back(jnp.ones_like(costs))[0]
-        slope = self.game.space.tangent(jnp.nan_to_num(slope, posinf=1e100, neginf=-1e100))
+        slope = self.game.space.tangent(jnp.nan_to_num(slope, posinf=1e15, neginf=-1e15))
         better = costs < state.costs
         blend = self._blend(state.direction, slope)
         y, direction = choose(better[self.owner], (y, slope), (state.y, blend))

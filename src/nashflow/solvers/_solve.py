@@ -13,9 +13,9 @@ from nashflow._errors import InputError, NotConverged
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced
 
-from ._constraints import AbstractConstraint, Lagrangian, constrain
+from ._constraints import AbstractConstraint, Lagrangian, constrain, own_game
 from ._diagnosis import diagnose
-from ._driver import Outcome, find, own_game
+from ._driver import Outcome, find
 from ._equilibrium import STATUSES, Equilibrium
 from ._implicit import as_root, without_derivatives
 from ._problem import Problem, pose

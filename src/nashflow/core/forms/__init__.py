@@ -3,6 +3,14 @@
 from ._affine import AffineGame, affine
 from ._costs import from_costs, minimax
 from ._crowd import aggregative
-from ._map import from_map
+from ._map import BlackBoxGame, from_map
 
-__all__ = ["AffineGame", "affine", "aggregative", "from_costs", "from_map", "minimax"]
+__all__ = [
+    "AffineGame",
+    "BlackBoxGame",
+    "affine",
+    "aggregative",
+    "from_costs",
+    "from_map",
+    "minimax",
+]
