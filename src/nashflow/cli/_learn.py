@@ -191,7 +191,12 @@ def _publish(
         links=links_of(result) | spread,
         history=result.history,
         summary=summary_of(result)
-        | {"optimum": result.optimum, "routes": result.routes, "runs": finals, "seconds": seconds}
+        | {
+            "optimum": result.optimum,
+            "routes": result.routes,
+            "mean_over_runs": finals,
+            "seconds": seconds,
+        }
         | {"settings": {k: v for k, v in settings.items() if k not in ("checkpoint", "threads")}},
         formats=formats.others(),
     )

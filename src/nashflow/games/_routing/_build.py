@@ -12,7 +12,7 @@ from nashflow.games._routing._incidence import AbstractIncidence, Dense, Entries
 from nashflow.learners._checks import whole
 from nashflow.roads._network import Network
 from nashflow.roads.routes._forest import Forest, stack
-from nashflow.roads.routes._known import Routes, padded
+from nashflow.roads.routes._known import KnownRoutes, padded
 from nashflow.roads.routes._listing import all_routes, forest_of, given_routes
 from nashflow.roads.routes._plan import Plan
 from nashflow.roads.routes._travellers import Travellers
@@ -62,7 +62,7 @@ def routing(
     later, shares = _networks(network, changes or {}), _shares(populations)
     plan = Plan(network, later, objective, shares, drop_unreachable, threads)
     travellers = plan.stages[0]
-    known = Routes.of(travellers, _first_routes(travellers, routes))
+    known = KnownRoutes.of(travellers, _first_routes(travellers, routes))
     incidence = _incidence(travellers, known, backend, fixed=routes is not None)
     return RoutingGame(simplices(travellers, known.forest), known, incidence, plan, every)
 
@@ -78,7 +78,7 @@ def _first_routes(travellers: Travellers, routes: Any) -> Forest:
 
 
 def _incidence(
-    travellers: Travellers, routes: Routes, backend: Any, fixed: bool
+    travellers: Travellers, routes: KnownRoutes, backend: Any, fixed: bool
 ) -> AbstractIncidence:
     forest = routes.forest
     n_links, on_cpu = travellers.network.n_links, jax.default_backend() == "cpu"

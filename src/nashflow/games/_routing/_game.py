@@ -106,7 +106,7 @@ class RoutingGame(Game):
 
     @property
     def population(self) -> Indices:
-        """The population of each player, as `nashflow.Mixed(learners, game.population)` takes it."""
+        """Each player's population, as `Mixed(learners, game.population)` takes it."""
         count = len(self.travellers.shares)
         return np.repeat(np.arange(count), self.n_players // count)
 
@@ -193,7 +193,7 @@ class RoutingGame(Game):
 
     @property
     def change_steps(self) -> tuple[int, ...]:
-        return tuple(step for step in self.plan.stages if step > self.stage)
+        return tuple(s for s in self.plan.stages if s > self.stage and self.discover_every)
 
     def change(self, x: Array, done: int) -> tuple["RoutingGame", Remap]:
         """Drivers on a route that is now closed join their pair's others, or take the cheapest."""
@@ -231,7 +231,8 @@ class RoutingGame(Game):
 
     def __repr__(self) -> str:
         how = "fixed" if self.discover_every is None else "known"
-        return f"<RoutingGame on {self.network.name}: {self.n_players} pairs, {self.n_routes} {how} routes>"
+        counts = f"{self.n_players} pairs, {self.n_routes} {how} routes"
+        return f"<RoutingGame on {self.network.name}: {counts}>"
 
 
 def simplices(travellers: Travellers, forest: Forest, active: Any = None) -> Simplices:

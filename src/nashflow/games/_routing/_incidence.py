@@ -10,7 +10,7 @@ from jax import Array
 
 from nashflow.games._routing._kernels import multiply
 from nashflow.roads.routes._chains import Condensed
-from nashflow.roads.routes._known import Routes
+from nashflow.roads.routes._known import KnownRoutes
 from nashflow.roads.routes._products import along_routes
 from nashflow.roads.routes._walks import spelled_out
 
@@ -27,7 +27,7 @@ class AbstractIncidence(eqx.Module):
         """M' @ per_link."""
 
     @abstractmethod
-    def of(self, routes: Routes, n_links: int) -> "AbstractIncidence":
+    def of(self, routes: KnownRoutes, n_links: int) -> "AbstractIncidence":
         """The same form for other routes, with arrays of the same shape if possible."""
 
 
@@ -36,7 +36,7 @@ class Dense(AbstractIncidence):
 
     matrix: Array
 
-    def __init__(self, routes: Routes, n_links: int) -> None:
+    def __init__(self, routes: KnownRoutes, n_links: int) -> None:
         matrix = np.empty((n_links, routes.fixed_cost.size))
         along_routes(routes.condensed, np.eye(n_links), matrix)
         self.matrix = jnp.asarray(matrix)
@@ -47,7 +47,7 @@ class Dense(AbstractIncidence):
     def along_routes(self, per_link: Array) -> Array:
         return per_link @ self.matrix
 
-    def of(self, routes: Routes, n_links: int) -> "Dense":
+    def of(self, routes: KnownRoutes, n_links: int) -> "Dense":
         return Dense(routes, n_links)
 
 
@@ -61,7 +61,7 @@ class Entries(AbstractIncidence):
     link: Array
     shape: tuple[int, int] = eqx.field(static=True)
 
-    def __init__(self, routes: Routes, n_links: int, room: int = 0) -> None:
+    def __init__(self, routes: KnownRoutes, n_links: int, room: int = 0) -> None:
         count, size = routes.forest.n_routes, routes.fixed_cost.size
         first, links = spelled_out(routes.forest)
         room = room if room >= links.size else -(-links.size * size // count)
@@ -75,10 +75,12 @@ class Entries(AbstractIncidence):
         return jax.ops.segment_sum(values, self.link, self.shape[0], mode="promise_in_bounds")
 
     def along_routes(self, per_link: Array) -> Array:
+        # Left to itself, XLA would work out a link's cost afresh for each of its entries.
+        per_link = jax.ops.segment_sum(per_link, jnp.arange(self.shape[0]), self.shape[0])
         values = per_link.at[self.link].get(mode="promise_in_bounds")
         return jax.ops.segment_sum(values, self.route, self.shape[1], indices_are_sorted=True)
 
-    def of(self, routes: Routes, n_links: int) -> "Entries":
+    def of(self, routes: KnownRoutes, n_links: int) -> "Entries":
         same = self.shape == (n_links, routes.fixed_cost.size)
         return Entries(routes, n_links, self.link.size if same else 0)
 
@@ -90,7 +92,7 @@ class Trees(AbstractIncidence):
     n_links: int = eqx.field(static=True)
     threads: int = eqx.field(static=True)
 
-    def __init__(self, routes: Routes, n_links: int, threads: int) -> None:
+    def __init__(self, routes: KnownRoutes, n_links: int, threads: int) -> None:
         self.condensed = jax.device_put(routes.condensed)
         self.n_links, self.threads = n_links, threads
 
@@ -100,5 +102,5 @@ class Trees(AbstractIncidence):
     def along_routes(self, per_link: Array) -> Array:
         return multiply(self.condensed, per_link, self.n_links, self.threads, transposed=True)
 
-    def of(self, routes: Routes, n_links: int) -> "Trees":
+    def of(self, routes: KnownRoutes, n_links: int) -> "Trees":
         return Trees(routes, n_links, self.threads)

@@ -10,7 +10,7 @@ from jax import Array
 import nashflow as nf
 from nashflow.roads._network import Trips
 from nashflow.roads.routes._growth import of_links
-from nashflow.roads.routes._known import Routes, padded
+from nashflow.roads.routes._known import KnownRoutes, padded
 from nashflow.roads.routes._travellers import Travellers
 
 if TYPE_CHECKING:
@@ -34,11 +34,11 @@ def assigned(
 
 
 def solved(game: "RoutingGame", gap: float) -> tuple["RoutingGame", Array]:
-    """The game on the routes that an equilibrium uses, and flows on them. Populations split alike."""
+    """The game on the routes that an equilibrium uses, and the flows on them."""
     travellers = game.travellers
     used = nf.roads.route_flows(assigned(travellers, game.plan.objective, gap))
     forests, flows = [], []
-    for layer in travellers.layers:
+    for layer in (a for a in travellers.layers if a.pairs.start < a.pairs.stop):
         vehicles = travellers.network.classes[layer.vehicles]
         own = slice(*np.searchsorted(used.vehicle_class, [layer.vehicles, layer.vehicles + 1]))
         first = used.first[own.start : own.stop + 1].astype(np.int64)
@@ -50,5 +50,5 @@ def solved(game: "RoutingGame", gap: float) -> tuple["RoutingGame", Array]:
         forests.append(forest)
         share = travellers.shares[layer.population] * vehicles.pce
         flows.append(share * np.bincount(position, used.flow[own], forest.n_routes))
-    routes, x = Routes.of(travellers, padded(forests)), np.concatenate(flows)
+    routes, x = KnownRoutes.of(travellers, padded(forests)), np.concatenate(flows)
     return game.on(routes), jnp.asarray(np.pad(x, (0, routes.fixed_cost.size - x.size)))

@@ -43,11 +43,11 @@ def headline(result: Outcome) -> dict[str, str]:
 
     def last(name: str) -> str:
         mean, deviation = (values[-1] for values in result.curves[name][:2])
-        return f"{mean:.2g}" + f" ± {deviation:.2g}" * (result.runs > 1)
+        return number(mean, 2) + f" ± {number(deviation, 2)}" * (result.runs > 1)
 
     figures = {"Relative gap": last("relative_gap")}
     if result.runs > 1:
-        figures["Gap of the mean flows"] = f"{result.relative_gap:.2g}"
+        figures["Gap of the mean flows"] = number(result.relative_gap, 2)
     if "above_optimum" in result.curves:
         figures[_above(result)] = last("above_optimum")
     return figures | {

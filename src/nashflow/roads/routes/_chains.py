@@ -71,7 +71,7 @@ def _condense(
     sibling: Indices,
     work: Indices,
 ) -> None:
-    """`starting[link]` is the chain of that link alone, and `child` and `sibling` list longer ones."""
+    """`starting[link]` is the chain of that link alone; `child` and `sibling` list the rest."""
     uses, above, open_chain = work[0], work[1], work[2]
     chains.parent[0] = chains.link[0] = 0
     n_chains = 1

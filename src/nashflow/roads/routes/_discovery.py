@@ -14,7 +14,7 @@ from nashflow.roads._threads import in_order
 from nashflow.roads.paths._tree import ROUNDING
 from nashflow.roads.routes._forest import Forest, zeros
 from nashflow.roads.routes._growth import DROPPED, union
-from nashflow.roads.routes._known import Routes, padded
+from nashflow.roads.routes._known import KnownRoutes, padded
 from nashflow.roads.routes._products import link_sums, route_sums
 from nashflow.roads.routes._travellers import Travellers, dot
 
@@ -33,7 +33,7 @@ Measures = dict[str, Floats]
 class Revision(NamedTuple):
     """New routes. `source` is each one's old number, and `fresh` marks those new to a run."""
 
-    routes: Routes
+    routes: KnownRoutes
     source: Indices
     active: Mask
     fresh: Mask
@@ -55,16 +55,16 @@ class _Proposal(NamedTuple):
     measures: dict[str, float]
 
 
-def measure(travellers: Travellers, routes: Routes, x: Floats, active: Mask) -> Measures:
+def measure(travellers: Travellers, routes: KnownRoutes, x: Floats, active: Mask) -> Measures:
     """Each run's true gap and other measures."""
     surveys = travellers.each_run(len(x), lambda who, run: _survey(who, routes, x[run]).measures)
     return _by_name(surveys, active)
 
 
 def discover(
-    travellers: Travellers, routes: Routes, x: Floats, active: Mask
+    travellers: Travellers, routes: KnownRoutes, x: Floats, active: Mask
 ) -> tuple[Measures, Revision | None]:
-    """Measure, drop the routes that have died out, and add one for each pair that would gain enough.
+    """Measure, drop routes that have died out, and add one for each pair that would gain enough.
 
     The search sees costs without noise. There is no revision if nothing changes.
     """
@@ -88,7 +88,7 @@ def adapt(travellers: Travellers, forest: Forest, x: Floats, active: Mask) -> Re
 
     Those on a route that is now barred join their pair's other routes, or else take the cheapest.
     """
-    routes = Routes.of(travellers, forest)
+    routes = KnownRoutes.of(travellers, forest)
     unpriced = routes._replace(fixed_cost=np.zeros(forest.leaf.size), turn_time=None)
 
     def propose(who: Travellers, run: int) -> _Proposal:
@@ -103,7 +103,7 @@ def _by_name(rows: list[dict[str, float]], active: Mask) -> Measures:
     return measures | {"routes": np.array([np.count_nonzero(known) for known in active])}
 
 
-def _survey(travellers: Travellers, routes: Routes, x: Floats) -> _Survey:
+def _survey(travellers: Travellers, routes: KnownRoutes, x: Floats) -> _Survey:
     flow = link_sums(routes.condensed, x, travellers.network.n_links, travellers.threads)
     link_cost = travellers.link_cost(flow)
     least = travellers.least_costs(link_cost)
@@ -115,7 +115,12 @@ def _survey(travellers: Travellers, routes: Routes, x: Floats) -> _Survey:
 
 
 def _propose(
-    travellers: Travellers, routes: Routes, x: Floats, active: Mask, seen: _Survey, *limits: float
+    travellers: Travellers,
+    routes: KnownRoutes,
+    x: Floats,
+    active: Mask,
+    seen: _Survey,
+    *limits: float,
 ) -> _Proposal:
     cost = route_sums(routes.condensed, seen.link_cost, travellers.threads)
     cost += routes.fixed_cost
@@ -130,7 +135,7 @@ def _revise(travellers: Travellers, forest: Forest, x: Floats, wishes: list[_Pro
     merged, (moved, *added) = _merge(travellers, forest, wishes)
     shape = len(x), merged.leaf.size
     tables = zeros(shape[1], np.int32), zeros(shape, bool), zeros(shape, bool), zeros(shape)
-    new = Revision(Routes.of(travellers, merged), *tables)
+    new = Revision(KnownRoutes.of(travellers, merged), *tables)
 
     def carry(run: int) -> None:
         old = x[run], wishes[run].keep, moved, added[run], wishes[run].entry

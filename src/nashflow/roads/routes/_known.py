@@ -15,7 +15,7 @@ from nashflow.roads.routes._walks import turn_penalties
 _SPARE_ROUTES = 100_000  # over some hundred steps, they cost what compiling again does
 
 
-class Routes(NamedTuple):
+class KnownRoutes(NamedTuple):
     """A forest, its condensed form, and each route's tolls, distance charges and turn penalties.
 
     `fixed_cost` is infinite for a route that its class may not take. `turn_time` is its part

@@ -11,7 +11,7 @@ from nashflow.roads._network import Network
 from nashflow.roads.paths._graph import expand
 from nashflow.roads.routes._forest import Forest
 from nashflow.roads.routes._growth import of_links, union
-from nashflow.roads.routes._known import Routes
+from nashflow.roads.routes._known import KnownRoutes
 from nashflow.roads.routes._travellers import Travellers
 
 MOST_PARTIAL_ROUTES = 500_000
@@ -142,7 +142,7 @@ def forest_of(travellers: Travellers, routes: Sequence[Route], *, all_used: bool
     links = np.array([link for number in numbers for link in routes[number]], int)
     first_route = np.cumsum([0, *map(len, trees.values())])
     loose, position = of_links(first, links, pairs, first_route, network.n_links)
-    allowed = np.isfinite(Routes.of(travellers, loose).fixed_cost)
+    allowed = np.isfinite(KnownRoutes.of(travellers, loose).fixed_cost)
     for idle in np.setdiff1d(np.arange(len(routes) * all_used), numbers[allowed[position]])[:1]:
         raise InputError(
             f"Route number {idle + 1} serves nobody: no trips join its ends, or it takes a banned "

@@ -96,7 +96,7 @@ def _down(
 def _up(
     first: Indices, parents: Indices, labels: Indices, tree: int, flow: Floats, out: Floats
 ) -> None:
-    """Move each node's `flow` to the root, adding it to `out` for each label. Leaves `flow` zero."""
+    """Move each node's `flow` to the root, adding it to `out` for each label. Zeroes `flow`."""
     parent, label = parents[first[tree] : first[tree + 1]], labels[first[tree] : first[tree + 1]]
     for i in range(parent.size - 1, 0, -1):
         node = np.uint64(i)

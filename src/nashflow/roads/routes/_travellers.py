@@ -13,7 +13,7 @@ from nashflow.roads._network import Network
 from nashflow.roads._threads import Result, in_order
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.paths._lanes import LANES
-from nashflow.roads.paths._router import Block, Router, Workspace, _read_pairs
+from nashflow.roads.paths._router import Block, Router, Workspace
 from nashflow.roads.routes._forest import Forest, bare
 from nashflow.roads.routes._growth import traced
 
@@ -107,18 +107,9 @@ class Travellers:
 
     def least_costs(self, link_cost: Floats) -> Floats:
         """What each pair's cheapest route costs, with `link_cost` the part that flow decides."""
-        least = np.empty(self.mass.size)
-        for layer in self.layers[: len(self.blocks)]:
-
-            def read(block: Block, space: Workspace, out: Floats = least[layer.pairs]) -> None:
-                _read_pairs(block, space.distance, out)
-
-            edge_cost = self.router.edge_cost(link_cost + self.fixed[layer.vehicles])
-            list(
-                self.router.search(self.router.metric(edge_cost), self.blocks[layer.vehicles], read)
-            )
-        by_population = least.reshape(len(self.shares), -1)
-        by_population[1:] = by_population[0]
+        router, classes = self.router, zip(self.fixed, self.network.classes, strict=True)
+        costs = [router.pair_costs(router.edge_cost(link_cost + f), c.trips) for f, c in classes]
+        least = np.concatenate(costs * len(self.shares))
         least[self.mass == 0] = 0.0
         return least
 
