@@ -207,7 +207,7 @@ def _replayed(run: Run, name: str, average: bool, others: Any) -> tuple[np.ndarr
 
 @eqx.filter_jit
 def _replay(
-    game: Game, online: Online | None, name: str, step: Array, rows: Array, others: Array
+    game: Game, online: Online | None, name: str, step: Any, rows: Any, others: Any
 ) -> Array:
     formula = _FORMULAS.get(name, lambda game, x, u: getattr(game, name)(x))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from nashflow.core import AbstractSet, Blocks, Simplices
@@ -117,5 +118,5 @@ def _party(learner: Any, space: AbstractSet, start: Any, seen: Losses, own: np.n
 
     constants = jax.tree.map(played, constants_of(learner.geometry, space, start, seen))
     if isinstance(learner.step, Constant) or getattr(learner.step, "decay", None) == 0:
-        return Party(learner, constants, played(learner.step.rate), Constant(np.ones(())))
+        return Party(learner, constants, played(learner.step.rate), Constant(jnp.ones(())))
     return Party(learner, constants, played(1.0), learner.step)

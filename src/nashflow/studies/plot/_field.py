@@ -41,7 +41,7 @@ def field(
     origin, plane, axes_at, labels = _plane(game)
     paths = {k: strategies(run, game)[..., axes_at] for k, run in labelled(runs).items()}
     box = _limits(game, axes_at, paths) if limits is None else _checked(limits)
-    x, y = (np.linspace(*ends, _GRID) for ends in box)
+    x, y = (np.linspace(low, high, _GRID) for low, high in box)
     points = origin + np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2) @ plane
     velocity = np.asarray(_velocities(game, points))[:, axes_at].reshape(_GRID, _GRID, 2)
     with figure(path, panel=(4.8, 4.4)) as (drawing, axes):

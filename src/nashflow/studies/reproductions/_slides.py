@@ -5,6 +5,7 @@ own simulation code, and the noise level is a choice, since the slides give none
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from nashflow import roads
 from nashflow.analysis.runs._bound import bound
 from nashflow.analysis.runs._fit import fit_rate
 from nashflow.analysis.runs._measure import measure
-from nashflow.core import Game
 from nashflow.dynamics import play
 from nashflow.games import routing
+from nashflow.games._routing._game import RoutingGame
 from nashflow.learners import DSMD
 from nashflow.report._lines import legend_below
 from nashflow.report._style import figure
@@ -29,7 +30,7 @@ _GEOMETRIES = {"Hedge": "entropy", "smoothed entropy": "smoothed", "Euclidean": 
 _NOISE, _RUNS, _ROUNDS = 0.5, 200, 100_000
 
 
-def seven_node() -> Game:
+def seven_node() -> RoutingGame:
     """Two populations of unit mass, with three routes each."""
     return routing(roads.read("seven-node"), "all")
 
@@ -80,7 +81,7 @@ def stochastic(picture: Path) -> Findings:
         axes[0, 2].set(title="from equilibrium", xlabel="")
         drawing.suptitle(f"Noise {_NOISE} on each link: mean and middle 80% of {_RUNS} runs")
     curves = {name.replace("_", " "): measure(run, name, against=best) for name in names}
-    figures = {"noise": _NOISE, "runs": _RUNS}
+    figures: dict[str, Any] = {"noise": _NOISE, "runs": _RUNS}
     figures |= {f"mean {k} in round {_ROUNDS:,}": curve.mean[-1] for k, curve in curves.items()}
     figures |= {f"rate of {k}": repr(fit_rate(curve, 1000)) for k, curve in curves.items()}
     table = {"round": run.history["step"]} | {k: curve.mean for k, curve in curves.items()}
