@@ -207,3 +207,8 @@ def test_bad_input():
         nf.classify([[1]])
     with pytest.raises(nf.InputError, match="not finite"):
         repr(nf.classify(nf.Game.from_map(jnp.log, nf.Box(-2, -1, 2))))
+
+
+def test_a_matrix_game_has_a_potential_only_if_its_players_do_not_interact():
+    assert nf.classify(nf.games.zero_sum([[1, -1, 0], [2, 0, 1]])).potential.status == "proved"
+    assert nf.classify(nf.games.zero_sum([[1, -1, 0], [2, 0, 3]])).potential.status == "refuted"

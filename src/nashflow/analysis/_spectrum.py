@@ -1,6 +1,6 @@
 """Exact arguments about quadratic forms, on the directions in which a set extends."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,7 @@ from nashflow.core import AbstractSet
 # Spectra are worked out up to the work of one matrix of this order.
 LARGEST_SPECTRUM = 2000
 
-Axes = np.ndarray | csc_array
+Axes: TypeAlias = np.ndarray | csc_array
 
 
 class Spectrum(NamedTuple):

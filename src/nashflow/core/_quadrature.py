@@ -46,7 +46,7 @@ class Integral(NamedTuple):
 class _Walk(NamedTuple):
     position: Array
     step: Array
-    count: Array
+    attempts: Array
     total: Integral
 
 
@@ -75,17 +75,17 @@ def _to_middle(function: Sampler, allowed: Array) -> Integral:
         walk, typical = state
         step = jnp.minimum(walk.step, 0.5 - walk.position)
         piece, last = _piece(function, walk.position, step)
-        typical = jnp.where(walk.count == 0, last, typical)
+        typical = jnp.where(walk.attempts == 0, last, typical)
         limit = allowed * (typical + walk.total.magnitude + piece.magnitude)
         finest = step < jnp.maximum(4 * jnp.finfo(step.dtype).eps * walk.position, _SHORTEST_STEP)
         accept = ~(piece.error > limit) | finest
         total = jax.tree.map(lambda t, p: t + jnp.where(accept, p, 0), walk.total, piece)
         step_after = step * jnp.where(accept, jnp.where(piece.error < 1e-3 * limit, 2, 1), 0.5)
-        return _Walk(walk.position + accept * step, step_after, walk.count + 1, total), typical
+        return _Walk(walk.position + accept * step, step_after, walk.attempts + 1, total), typical
 
     def unfinished(state: tuple[_Walk, Array]) -> Array:
         walk = state[0]
-        return (walk.position < 0.5) & (walk.count < _MAX_STEPS) & jnp.isfinite(walk.total.error)
+        return (walk.position < 0.5) & (walk.attempts < _MAX_STEPS) & jnp.isfinite(walk.total.error)
 
     nothing = Integral(jnp.zeros(jax.eval_shape(function, zero)[0].shape), zero, zero)
     start = _Walk(zero, zero + 0.5, jnp.zeros((), int), nothing)

@@ -52,7 +52,9 @@ def resource_allocation(bid_costs: Any, value: Any = 1.0, *, min_bid: Any = 0.01
         raise InputError("`bid_costs` has one entry. Give one for each of at least two users.")
     parameter(min_bid, "min_bid", above=0, most=1)
     space = Box(min_bid, 1, bid_costs.size)
-    return ResourceAllocation(bid_costs, parameter(value, "value", above=0), space)
+    return ResourceAllocation(
+        bid_costs=bid_costs, value=parameter(value, "value", above=0), space=space
+    )
 
 
 def tail_drop(senders: int, penalty: Any) -> Game:
@@ -62,7 +64,8 @@ def tail_drop(senders: int, penalty: Any) -> Game:
     `penalty * x / s - (penalty - 1) * x`. The game is convex but not monotone: F jumps at s = 1,
     where it takes the uncongested value.
     """
-    return TailDrop(parameter(penalty, "penalty", above=1), Box(0, 1, count(senders, "senders", 2)))
+    space = Box(0, 1, count(senders, "senders", 2))
+    return TailDrop(penalty=parameter(penalty, "penalty", above=1), space=space)
 
 
 def _totals(y: Array, x: Array) -> Array:

@@ -76,12 +76,12 @@ def cournot(
     firms = marginal_costs.shape
     parameter(capacities, "capacities", firms, least=0, finite=False)
     return Cournot(
-        parameter(intercept, "intercept"),
-        parameter(slope, "slope", above=0),
-        marginal_costs,
-        parameter(quadratic_costs, "quadratic_costs", firms, least=0),
-        None if other_costs is None else _per_firm(other_costs, *firms),
-        Box(0, capacities, firms),
+        intercept=parameter(intercept, "intercept"),
+        slope=parameter(slope, "slope", above=0),
+        marginal_costs=marginal_costs,
+        quadratic_costs=parameter(quadratic_costs, "quadratic_costs", firms, least=0),
+        other_costs=None if other_costs is None else _per_firm(other_costs, *firms),
+        space=Box(0, capacities, firms),
     )
 
 

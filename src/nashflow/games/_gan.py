@@ -3,7 +3,6 @@
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
@@ -53,9 +52,13 @@ def affine_gan(samples: Any, noise: Any, *, regularization: Any = 0.0) -> Game:
     """
     data_mean, noise_mean = _mean(samples, "samples"), _mean(noise, "noise")
     players = Players.of_shapes([(data_mean.size, noise_mean.size), data_mean.size])
-    regularization = parameter(regularization, "regularization", least=0)
-    space = Reals(int(np.sum(players.sizes)))
-    return AffineGAN(data_mean, noise_mean, regularization, space, players=players)
+    return AffineGAN(
+        data_mean=data_mean,
+        noise_mean=noise_mean,
+        regularization=parameter(regularization, "regularization", least=0),
+        space=Reals(int(players.sizes.sum())),
+        players=players,
+    )
 
 
 def _mean(samples: Any, name: str) -> Array:

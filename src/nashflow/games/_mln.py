@@ -103,7 +103,8 @@ def mln(
     services, networks, markets = shape
     offer = Orthant((services, markets))
     space, players = gather([Orthant((networks, markets))] * services + [(offer, offer)] * networks)
-    return MLN(economy, *_affine_form(economy), space, players=players)
+    matrix, offset = _affine_form(economy)
+    return MLN(economy=economy, matrix=matrix, offset=offset, space=space, players=players)
 
 
 def random_mln(seed: int = 0, *, services: int = 3, networks: int = 2, markets: int = 2) -> MLN:

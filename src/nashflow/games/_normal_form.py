@@ -74,7 +74,9 @@ def zero_sum(matrix: Any) -> Game:
     """
     matrix = parameter(matrix, "matrix", 2)
     return ZeroSum(
-        matrix, Simplices.of_sizes(matrix.shape), players=Players.of_shapes(matrix.shape)
+        matrix=matrix,
+        space=Simplices.of_sizes(matrix.shape),
+        players=Players.of_shapes(matrix.shape),
     )
 
 
@@ -98,7 +100,9 @@ def normal_form(
         )
     actions = tables.shape[1:]
     players = Players.of_shapes(actions)
-    return NormalForm(jnp.asarray(tables), Simplices.of_sizes(actions), players=players)
+    return NormalForm(
+        tables=jnp.asarray(tables), space=Simplices.of_sizes(actions), players=players
+    )
 
 
 def _bimatrix_form(first: Array, second: Array) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from nashflow.core._affine import is_affine
 from nashflow.core._path_integral import integral
 
 from ._descent import ROUNDING, Scales, quick_jit
-from ._monotone import restricted_matrix
+from ._monotone import jacobian, restricted_matrix
 from ._search import Search
 from ._verdict import NO_COUNTEREXAMPLE, Verdict
 
@@ -25,17 +25,19 @@ def potential(search: Search) -> Verdict:
     if game.size <= LARGEST_SPECTRUM and is_affine(game):
         matrix = restricted_matrix(search)
         rounding = ROUNDING / 100 * (np.abs(matrix) + np.abs(matrix.T))
-        if (np.abs(matrix - matrix.T) <= rounding + _mixing(search, matrix)).all():
+        if (np.abs(matrix - matrix.T) <= rounding + _mixing(search)).all():
             return Verdict("proved", "the affine map is symmetric on the set's own directions")
     wide = search.points[: 3 * _TRIANGLES].reshape(_TRIANGLES, 3, -1)
     refuted = _refutation(search, wide) or _refutation(search, _most_curled(search))
     return refuted or Verdict("unrefuted", NO_COUNTEREXAMPLE)
 
 
-def _mixing(search: Search, matrix: np.ndarray) -> float:
+def _mixing(search: Search) -> float:
     """The rounding from a change of basis, which a box does not need."""
-    aligned = np.isin(search.projector, (0, 1)).all()
-    return 0.0 if aligned else ROUNDING / 100 * np.abs(matrix).max(initial=0)
+    if np.isin(search.projector, (0, 1)).all():
+        return 0.0
+    whole = jacobian(search.game, search.center, np.ones(search.game.n_players))
+    return ROUNDING / 100 * np.abs(whole).max()
 
 
 def _most_curled(search: Search) -> np.ndarray:

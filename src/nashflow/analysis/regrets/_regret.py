@@ -49,12 +49,12 @@ def regret(run: Run, comparator: Any = None, *, reference: Any = "previous") -> 
     references = replay.references(reference)
     comparator, exact = minimum(replay, references) if comparator is None else (comparator, True)
     comparators = replay.points(comparator, "comparator")
-    *sides, linear = _rounds(replay, references, comparators)
+    *sides, first_order = _rounds(replay, references, comparators)
     direct, to_play, to_comparator = (np.asarray(trusted(side)) for side in sides)
-    sums = np.cumsum([direct, to_play - to_comparator, linear], axis=1)
+    one_step, two_step, linear = np.cumsum([direct, to_play - to_comparator, first_order], axis=1)
     moves = getattr(comparator, "ndim", 1) == 2
     used = np.asarray(comparators if moves else comparators[0])
-    return Regret(np.arange(1, run.steps + 1), *sums, used, exact)
+    return Regret(np.arange(1, run.steps + 1), one_step, two_step, linear, used, exact)
 
 
 @jax.jit

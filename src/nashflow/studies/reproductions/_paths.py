@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from nashflow.analysis import circulation
@@ -44,20 +45,20 @@ def two_regrets(picture: Path) -> Findings:
     paths = {"one-step regret": [u, x], "two-step regret": [u, o, x]}
     field = _field("From comparator u to play x (the map of A.4)", game, paths, o=o, x=x, u=u)
     around, bounds = circulation(game, o, x, u)
-    figures = {walk.label: walk.value for walk in field.walks}
+    figures: dict[str, Any] = {walk.label: walk.value for walk in field.walks}
     figures |= {"circulation": float(around), "tight bound": bounds.tight}
     return _drawn(picture, [field], figures | {"Stokes bound": bounds.stokes})
 
 
 def _field(title: str, game: Game, paths: dict[str, list[Any]], **marks: Any) -> Field:
-    lowest = np.asarray(game.space.minimize_linear(np.ones(2)))[0]
+    lowest = np.asarray(game.space.minimize_linear(jnp.ones(2)))[0]
     ticks = np.linspace(lowest, 1, 15)
     points = np.stack(np.meshgrid(ticks, ticks), -1).reshape(-1, 2)
     walks = [
         Walk(label, np.array(path), float(sum(path_integral(game, *leg) for leg in pairwise(path))))
         for label, path in paths.items()
     ]
-    return Field(title, points, np.asarray(jax.vmap(game)(points)), walks, marks)
+    return Field(title, points, np.asarray(jax.vmap(game)(jnp.asarray(points))), walks, marks)
 
 
 def _drawn(picture: Path, fields: list[Field], figures: dict[str, Any]) -> Findings:
