@@ -84,6 +84,14 @@ def test_a_warm_solve_equals_a_cold_one(request, case, name):
     np.testing.assert_array_equal(base.solver.flows.flow, flows)
 
 
+def test_closures_leave_no_crumbs_on_links_into_ruled_junctions(busy):
+    network = busy.network
+    streets = (busy.flow > 0) & (network.link_columns["road"] != "connector")
+    for link in network.link_ids[streets][::9]:
+        result = compare(busy, {"close": link}, drop_unreachable=True)
+        assert result.flow_after[result.closed].tolist() == [0]
+
+
 def test_changes_reach_both_the_cost_and_the_network(city):
     link = city.link_ids[5]
     change = [{"link": link, "capacity": 500, "b": 1}, {"link": link, "capacity_factor": 2}]

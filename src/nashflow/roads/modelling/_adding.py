@@ -113,7 +113,7 @@ def _link_ids(network: Network, tables: Sequence[Mapping[str, Any]]) -> NDArray[
 
 
 def _ids(given: list[Any]) -> NDArray[Any]:
-    whole = all(isinstance(name, int | np.integer) and abs(name) < 2**63 for name in given)
+    whole = all(isinstance(name, int | np.integer) and abs(int(name)) < 2**63 for name in given)
     return np.array(given, np.int64) if whole else np.array([str(name) for name in given])
 
 

@@ -3,8 +3,8 @@
 Balance at every node does not show that flows carry the right trips: they may join the wrong
 origins to the wrong destinations. But flows that do carry them pay, under any link costs, at least
 what cheapest routes cost. That is tested under the flows' own costs c(f), at free flow, and under
-the equilibrium's costs c(f*). With the last, the gap bounds (c(f) - c(f*)) . (f - f*) over the total
-cost, so only flows near the equilibrium can pass with a small gap.
+the equilibrium's costs c(f*). With the last, the gap bounds (c(f) - c(f*)) . (f - f*) over the
+total cost, so only flows near the equilibrium can pass with a small gap.
 """
 
 from dataclasses import dataclass, fields
@@ -103,7 +103,8 @@ def check(
     if problems:
         return Check(tuple(problems), worst)
     settings: dict[str, Any] = {"objective": objective, "threads": threads, "strict": False}
-    best = assign(network, 1e-10, **settings).flow if solve else None
+    found = assign(network, 1e-10, **settings) if solve else None
+    best = found.flow if found is not None and found.relative_gap <= 1e-8 else None
     return _Audit(network, cost, router, groups).verdict(best, tolerance, worst)
 
 
@@ -120,7 +121,7 @@ def _check_arguments(network: Network, objective: str, tolerance: float) -> None
 def _local_rules(
     network: Network, claimed: list[Claim], tolerance: float
 ) -> tuple[list[_Group], list[str], float]:
-    """The groups without tolerated crumbs, the problems at links and nodes, and the worst breach."""
+    """The groups less tolerated crumbs, the problems at links and nodes, and the worst breach."""
     groups, problems, worst = [], [], 0.0
     for vehicles, flow in claimed:
         allowed, least, most = tolerance * vehicles.trips.volume.sum(), 0.0, 0.0
@@ -177,7 +178,7 @@ class _Audit:
         )
 
     def _bill(self, flow: Floats) -> Floats:
-        """At the costs that `flow` causes, what each group pays on links, and on cheapest routes."""
+        """At the costs that `flow` causes, what each group pays on links and on cheapest routes."""
         with np.errstate(all="ignore"):
             time = self.cost.time(flow + self.preload)
         rows = []
@@ -217,7 +218,9 @@ def _shortfall(costs: str, share: float) -> str:
 
 
 def _doubts(low: float, high: float, solved: bool) -> list[str]:
-    doubts = [] if solved else ["Unsolved: flows between the wrong pairs might have passed."]
+    doubts = (
+        [] if solved else ["With no equilibrium to test by, flows between wrong pairs may pass."]
+    )
     if high > low + 1e-12:
         doubts.append(
             "Link flows do not show which turn penalties are paid, so the true gap is from "

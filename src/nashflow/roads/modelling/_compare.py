@@ -107,7 +107,8 @@ def compare(
     scenario = Scenario.of(scenario)
     changed = scenario.apply(base.network if isinstance(base, Assignment) else base)
     before = solved(base, gap, **options)
-    return Comparison(before, assign(changed, gap, **options | {"start": before}), scenario.name)
+    options["start"] = before
+    return Comparison(before, assign(changed, gap, **options), scenario.name)
 
 
 def solved(given: Network | Assignment, gap: float, **options: Any) -> Assignment:
@@ -116,7 +117,8 @@ def solved(given: Network | Assignment, gap: float, **options: Any) -> Assignmen
         return assign(given, gap, **options)
     if given.kind == options.get("objective", "user") and given.relative_gap <= gap:
         return given
-    return assign(given.network, gap, **options | {"start": given})
+    options["start"] = given
+    return assign(given.network, gap, **options)
 
 
 def _shut(network: Network) -> Mask:

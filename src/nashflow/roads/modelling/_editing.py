@@ -79,7 +79,9 @@ class LinkEditor:
             replace(vehicles, banned=banned if banned.any() else None)
             for vehicles, banned in zip(network.classes, self.banned, strict=True)
         )
-        changed = self.own | {"preload": preload if preload.any() else None} | layout
+        changed: dict[str, Any] = (
+            self.own | {"preload": preload if preload.any() else None} | layout
+        )
         return replace(
             network, cost=network.cost.with_columns(self.cost), classes=classes, **changed
         )

@@ -90,7 +90,7 @@ class Tolls(Tabular):
         return replace(network, toll=self.delay, classes=classes)
 
     def table(self) -> Table:
-        """A row for each link, with `toll_<name>` in money for each class that has a toll factor."""
+        """A row for each link, with `toll_<name>` in money for each class with a toll factor."""
         network = self.optimum.network
         money = {
             f"toll_{v.name}": self.delay / v.toll_factor for v in network.classes if v.toll_factor

@@ -106,7 +106,7 @@ class _Task(NamedTuple):
 
 
 def route_flows(assignment: Assignment, origins: Any = None, destinations: Any = None) -> Routes:
-    """Split an assignment into routes, with as few to a pair as peeling the widest first leaves.
+    """Split an assignment into routes, each pair taking its origin's widest remaining one first.
 
     Route flows at equilibrium are not unique; only link flows and costs are.
 
@@ -157,7 +157,8 @@ def _of_block(task: _Task, block: Block, space: Workspace) -> _Found:
         found = _room(pairs + edges, n_links)
         n_routes, n_links = _peel(task, block, space.distance, space.tree, bush, found)
         if n_links <= found.links.size:
-            return _Found(*(a[:n_routes].copy() for a in found[:-1]), found.links[:n_links].copy())
+            sizes = *[n_routes] * 4, n_links
+            return _Found._make(a[:n].copy() for a, n in zip(found, sizes, strict=True))
 
 
 def _room(n_routes: int, n_links: int) -> _Found:

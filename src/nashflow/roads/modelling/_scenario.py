@@ -81,6 +81,8 @@ class Scenario:
 
     def apply(self, network: Network) -> Network:
         """A changed copy of the network."""
+        if not isinstance(network, Network):
+            raise InputError(f"Got a {type(network).__name__}. A scenario changes a Network.")
         try:
             return self._with_demand(self._with_links(network), network)
         except InputError as error:
