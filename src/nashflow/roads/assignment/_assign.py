@@ -1,7 +1,5 @@
-"""`assign`: rounds of search and settling until the gap is small enough."""
+"""`assign`: from a network to its certified equilibrium."""
 
-import threading
-from collections.abc import Callable
 from numbers import Integral, Real
 
 import numpy as np
@@ -9,15 +7,13 @@ import numpy as np
 from nashflow._errors import InputError, Interrupted, NotConverged
 from nashflow._interrupts import deferred_interrupt
 from nashflow.roads._network import Network
-from nashflow.roads.assignment._result import Assignment, Status
-from nashflow.roads.assignment._solver import K, Solver
-from nashflow.roads.assignment._warm import inherit, router_for
+from nashflow.roads.assignment._result import Assignment
+from nashflow.roads.assignment._rounds import History, Progress, Status, iterate
+from nashflow.roads.assignment._solver import Solver
+from nashflow.roads.assignment._warm import inherit, router_for, still_routed
 from nashflow.roads.paths._reachable import routable
 
 LEAST_GAP = 1e-15
-_PATIENCE = 40  # rounds without a new best gap, after which a run has stalled
-
-Progress = Callable[[int, float], object]
 
 
 def assign(
@@ -57,10 +53,10 @@ def assign(
     with deferred_interrupt() as stop:
         router = router_for(network, earlier, threads)
         solver = Solver(network, cost, router)
-        if not (solver.load(inherit(solver, earlier)) and _still_routed(solver, earlier)):
+        if not (solver.load(inherit(solver, earlier)) and still_routed(solver, earlier)):
             solver = Solver(routable(network, router, drop_unreachable), cost, router)
             solver.load(inherit(solver, None))
-        status, history = _iterate(solver, gap, max_iterations, progress, stop)
+        status, history = iterate(solver, gap, max_iterations, progress, stop)
     result = _result(solver, objective, status, history)
     if stop.is_set():
         raise Interrupted(result)
@@ -70,64 +66,13 @@ def assign(
 
 
 def warm_up() -> None:
-    """Load, or on first use compile, the kernels that reading and assigning need."""
+    """Load, or on first use compile, the kernels that `assign` needs."""
     from nashflow.roads.examples import braess
 
     assign(braess(), threads=1)
 
 
-def _still_routed(solver: Solver, earlier: Solver | None) -> bool:
-    """Whether bans that are new since the earlier assignment leave every trip a route."""
-    if earlier is None or np.isfinite(solver.fixed).all():
-        return True
-    return all(
-        np.isfinite(solver.router.pair_costs(np.where(np.isinf(fixed), np.inf, 0), v.trips)).all()
-        for v, fixed in zip(solver.network.classes, solver.fixed, strict=True)
-    )
-
-
-def _iterate(
-    solver: Solver, target: float, limit: int, progress: Progress | None, stop: threading.Event
-) -> tuple[Status, list[tuple[float, float]]]:
-    """Ends just after a search that moved nothing, so the last gap is that of the flows held."""
-    history: list[tuple[float, float]] = []
-    gap, best, idle, cheapest = K["first"], np.inf, 0, np.inf
-    while True:
-        total, potential = solver.tally(), _potential(solver)
-        ending = _ending(stop, len(history) + 1 >= limit, idle >= _PATIENCE)
-        scale = cheapest if history else solver.paid(np.nan_to_num(solver.time + solver.fixed, posinf=0))
-        tolerance = K["kappa"] * 0.5**idle * min(gap, K["cap"]) * scale / solver.trips.sum()
-        enough = np.inf if ending else target * scale * 2 if history else target * scale
-        enough = np.inf if ending else target * min(total, 2 * scale)
-        cheapest, moved = solver.search(tolerance, enough, min(K["trust"], 10 * gap**0.5))
-        gap = 1 - cheapest / total if total else 0.0
-        history.append((gap, potential))
-        if progress is not None:
-            progress(len(history), gap)
-        if not moved and (gap <= target or ending):
-            return "converged" if gap <= target else ending, history
-        gap = max(gap, target)
-        best, idle = (gap, 0) if gap < best else (best, idle + 1)
-        solver.settle(K["inner"] * min(gap, K["cap"]) * cheapest, stop)
-
-
-def _ending(stop: threading.Event, last: bool, stalled: bool) -> Status | None:
-    return "interrupted" if stop.is_set() else "stalled" if stalled else "max_iterations" if last else None
-
-
-def _potential(solver: Solver) -> float:
-    if not solver.cost.separable:
-        return np.nan
-    flow = solver.class_flows.sum(axis=0)[: solver.network.n_links]
-    area = solver.cost.integral(solver.preload + flow).sum()
-    if solver.network.preload is not None:
-        area -= solver.cost.integral(solver.preload).sum()
-    return float(area) + solver.paid(solver.fixed)
-
-
-def _result(
-    solver: Solver, kind: str, status: Status, history: list[tuple[float, float]]
-) -> Assignment:
+def _result(solver: Solver, kind: str, status: Status, history: History) -> Assignment:
     network, on_edges = solver.network, solver.class_flows.sum(axis=0)
     flow, first = on_edges[: network.n_links], network.classes[0]
     time = network.cost.time(flow + solver.preload)
@@ -145,7 +90,11 @@ def _result(
         total_travel_time=float((on_edges * solver.router.edge_cost(time)).sum()),
         iterations=len(history),
         status=status,
-        history={"iteration": np.arange(gaps.size) + 1, "relative_gap": gaps, "objective": objectives},
+        history={
+            "iteration": np.arange(gaps.size) + 1,
+            "relative_gap": gaps,
+            "objective": objectives,
+        },
         solver=solver,
     )
 

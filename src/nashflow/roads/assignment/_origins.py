@@ -83,11 +83,13 @@ def load_block(
 def add_rows(flows: OriginFlows, start: int, stop: int, total: Floats) -> None:
     for row in range(start, stop):
         for slot in range(flows.size[row]):
-            total[flows.edge[row, slot]] += flows.flow[row, slot]
+            total[flows.edge[row, slot]] += max(flows.flow[row, slot], 0.0)
 
 
 @kernel
-def copy_rows(old: OriginFlows, new: OriginFlows, old_start: int, start: int, scale: Floats) -> None:
+def copy_rows(
+    old: OriginFlows, new: OriginFlows, old_start: int, start: int, scale: Floats
+) -> None:
     for i in range(scale.size):
         new.size[start + i] = old.size[old_start + i]
         for slot in range(old.size[old_start + i]):

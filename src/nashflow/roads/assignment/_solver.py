@@ -8,16 +8,18 @@ import numpy as np
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._network import Network
-from nashflow.roads.assignment._detours import empty_scratch, find_detours, locate
+from nashflow.roads.assignment._detours import Search, empty_finder, find_detours
+from nashflow.roads.assignment._newton import newton_step
 from nashflow.roads.assignment._origins import add_rows, load_block, no_flows
-from nashflow.roads.assignment._shifts import ANCHOR, FLOW, TIME, Traffic, reprice, shift_along
+from nashflow.roads.assignment._shifts import shift_along
+from nashflow.roads.assignment._stream import locate
+from nashflow.roads.assignment._traffic import ANCHOR, FLOW, TIME, Traffic, reprice
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.costs._compiled import compiled
 from nashflow.roads.paths._router import Block, Router, Workspace
 
-import os
-K = dict(G=8, kappa=.1, horizon=1e4, inner=.01, passes=30, ahead=.5, cap=.1, first=1e-2, trust=.05, heat=1.)
-K.update(eval(os.environ.get("NF_K", "{}")))
+_PARTS = 8  # of the first load; each costs a customisation
+_PASSES = 15  # over all detours between searches, at most
 
 
 class Solver:
@@ -44,16 +46,17 @@ class Solver:
         self.flows = no_flows(self.rows[-1], n_edges)
         self.class_flows = np.zeros((len(network.classes), n_edges))
         self.fixed = np.stack([router.edge_cost(network.fixed_cost(v)) for v in network.classes])
-        self.trips = np.array([v.pce * v.trips.volume.sum() for v in network.classes])
+        self.fixed_where_open = np.where(np.isinf(self.fixed), 0, self.fixed)
+        self.trips = sum(v.pce * float(v.trips.volume.sum()) for v in network.classes)
         self.preload = np.zeros(network.n_links) if network.preload is None else network.preload
         self.detours = np.zeros(0, np.uint32)
         state = np.zeros((n_edges, 4))
         state[:, ANCHOR] = np.inf
         class_of = np.repeat(np.arange(len(self.blocks), dtype=np.uint32), np.diff(self.rows))
         table, formula = cost.table(self.preload), compiled(cost.formula).address
-        self._traffic = Traffic(state, table, formula, 0.0, self.flows.flow, self.fixed, class_of)
+        self._traffic = Traffic(state, table, formula, self.flows.flow, self.fixed, class_of)
         self._local = threading.local()
-        self._horizon, self._count = 0.0, 0
+        self._count = 0
 
     @property
     def time(self) -> Floats:
@@ -64,20 +67,19 @@ class Solver:
 
         Costs rise with each part, and partly anticipate the parts to come.
         """
-        parts = min(K["G"], max((len(self.blocks[c]) for c in classes), default=0))
+        parts = min(_PARTS, max((len(self.blocks[c]) for c in classes), default=0))
         settled, loaded = self.class_flows.sum(axis=0), np.zeros(self.time.size)
+        routed = True
         for part in range(parts):
-            self._price(settled + loaded * (parts / max(part, 1)) ** K["ahead"])
+            self._price(settled + loaded * (parts / max(part, 1)) ** 0.5)
             for c in classes:
                 blocks = self.blocks[c][part::parts]
                 metric = self.router.metric(self.time + self.fixed[c])
                 work = partial(self._load_block, metric.cost, float(self.network.classes[c].pce))
-                routed = list(self.router.search(metric, blocks, work))
-                if not all(routed):
-                    return False
-                for block in blocks:
+                for block, ok in zip(blocks, self.router.search(metric, blocks, work), strict=True):
                     add_rows(self.flows, block.start, block.start + block.source.size, loaded)
-        return True
+                    routed &= ok
+        return routed
 
     def tally(self) -> float:
         """Sum the origins' flows afresh and price them exactly. Returns what all trips pay."""
@@ -91,43 +93,55 @@ class Solver:
         """The total of `cost[class, edge]` over the flows. An unused ban costs nothing."""
         return float((np.where(self.class_flows > 0, cost, 0) * self.class_flows).sum())
 
+    def potential(self) -> float:
+        """The integral of the costs up to the tallied flows; NaN if link costs interact."""
+        if not self.cost.separable:
+            return np.nan
+        flow = self.class_flows.sum(axis=0)[: self.network.n_links]
+        area = self.cost.integral(self.preload + flow).sum()
+        if self.network.preload is not None:
+            area -= self.cost.integral(self.preload).sum()
+        return float(area) + self.paid(self.fixed)
+
     def search(self, tolerance: float, enough: float, trust: float) -> tuple[float, bool]:
         """Find detours that save more than `tolerance`, and shift flow along them once.
 
         No flow moves unless the excess cost is above `enough`. Returns what all trips would have
         paid on cheapest routes, and whether flow moved.
         """
-        self._traffic = self._traffic._replace(trust=trust)
-        self._horizon, self._count = K["horizon"] * tolerance, 0
+        self._traffic, self._count = self._traffic._replace(trust=trust, tolerance=tolerance), 0
         span = np.zeros((self.rows[-1], 2), int)
         locate(self.detours, span)
-        searches = []
-        for blocks, fixed in zip(self.blocks, self.fixed, strict=True):
-            metric = self.router.metric(self.time + fixed)
-            work = partial(self._find, metric.cost, tolerance, span)
-            searches.append(self.router.search(metric, blocks, work))
-        cheapest, excess = 0.0, 0.0
+        cheapest, excess, costs = 0.0, 0.0, self.time + self.fixed
         waiting, kept = [], []
-        for vehicles, search in zip(self.network.classes, searches, strict=True):
-            for stream, least, waste in search:
+        for vehicles, blocks, cost in zip(self.network.classes, self.blocks, costs, strict=True):
+            search = Search(self.router.graph, cost, self.flows, tolerance, self.detours, span)
+            find = partial(self._find, search)
+            for stream, least, waste in self.router.search(self.router.metric(cost), blocks, find):
                 cheapest, excess = cheapest + vehicles.pce * least, excess + waste
                 waiting.append(stream)
-                while waiting and not excess <= enough:
+                while waiting and enough < np.inf and not excess <= enough:
                     kept.append(self._shift(waiting.pop(0), np.inf)[0].copy())
         self.detours = np.concatenate([*kept, *waiting, self.detours[:0]])
         return cheapest, bool(kept)
 
-    def settle(self, goal: float, stop: threading.Event) -> None:
-        """Shift along the known detours until their excess cost is below `goal`, or for a while."""
+    def settle(self, goal: float, jointly: bool, stop: threading.Event) -> None:
+        """Shift along the known detours until their excess cost is below `goal`, or for a while.
+
+        `jointly` adds Newton steps on all at once, which cost more than they save unless single
+        shifts have slowed to a crawl.
+        """
         excess = goal
-        for _ in range(K["passes"]):
-            self.detours, excess = self._shift(self.detours, K["heat"] * excess / max(self._count, 1))
+        for i in range(_PASSES):
+            if jointly and i % 4 == 3:
+                newton_step(self._traffic, self.detours)
+            self.detours, excess = self._shift(self.detours, excess / max(self._count, 1))
             if excess <= goal or stop.is_set():
                 break
 
     def _shift(self, stream: Indices, heat: float) -> tuple[Indices, float]:
         hot = np.empty(stream.size // 8 + 1, int)
-        length, count, excess = shift_along(self._traffic, stream, self._horizon, hot, heat)
+        length, count, excess = shift_along(self._traffic, stream, hot, heat)
         self._count = count if heat < np.inf else self._count + count
         return stream[:length], excess
 
@@ -146,18 +160,12 @@ class Solver:
         graph, passing = self.router.graph, np.zeros(self.router.n_vertices)
         return load_block(graph, cost, block, space.distance, space.tree, self.flows, pce, passing)
 
-    def _find(
-        self, cost: Floats, tolerance: float, span: Indices, block: Block, space: Workspace
-    ) -> tuple[Indices, float, float]:
-        local = self._local
-        if not hasattr(local, "scratch"):
-            local.scratch = empty_scratch(self.router.n_vertices, cost.size)
-            local.stream = np.empty(256 * cost.size, np.uint32)
-        end, cheapest, excess = find_detours(
-            self.router.graph, cost, block, space.distance, space.tree, self.flows,
-            local.scratch, tolerance, self.detours, span, local.stream,
-        )  # fmt: skip
-        return local.stream[:end].copy(), cheapest, excess
+    def _find(self, search: Search, block: Block, space: Workspace) -> tuple[Indices, float, float]:
+        if not hasattr(self._local, "finder"):
+            self._local.finder = empty_finder(self.router.n_vertices, search.cost.size)
+        finder = self._local.finder
+        end, cheapest, excess = find_detours(search, block, space.distance, space.tree, finder)
+        return finder.stream[:end].copy(), cheapest, excess
 
 
 def _unsound(network: Network, edge: int, flow: float, cost: Floats) -> str:

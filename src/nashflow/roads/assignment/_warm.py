@@ -6,9 +6,10 @@ import numpy as np
 
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network, Trips
+from nashflow.roads._threads import in_order, thread_count
 from nashflow.roads.assignment._origins import copy_rows
 from nashflow.roads.assignment._solver import Solver
-from nashflow.roads.paths._router import Router, thread_count
+from nashflow.roads.paths._router import Block, Router
 
 
 def router_for(network: Network, earlier: Solver | None, threads: int | None) -> Router:
@@ -28,18 +29,55 @@ def inherit(solver: Solver, earlier: Solver | None) -> list[int]:
     if earlier is None or not _extends(solver.network, earlier.network):
         return classes
     left = classes[len(earlier.blocks) :]
-    for c, (new, old) in enumerate(zip(solver.network.classes, earlier.network.classes, strict=False)):
+    for c, (new, old) in enumerate(
+        zip(solver.network.classes, earlier.network.classes, strict=False)
+    ):
         growth = _growth(new.trips, old.trips)
         if growth is None:
             left.append(c)
         else:
-            scale = growth * (new.pce / old.pce)
-            copy_rows(earlier.flows, solver.flows, earlier.rows[c], solver.rows[c], scale)
+            _copy(earlier, solver, c, growth * (new.pce / old.pce))
     if solver.rows == earlier.rows and not left:
         solver.detours = earlier.detours
     else:
         solver.tally()
     return left
+
+
+def still_routed(solver: Solver, earlier: Solver | None) -> bool:
+    """Whether bans that are new since the earlier assignment leave every trip a route.
+
+    They do if each used link that is now banned can be bypassed, which is the quicker test.
+    """
+    if earlier is None or np.isfinite(solver.fixed).all():
+        return True
+    solver.tally()
+    network = solver.network
+    for vehicles, fixed, flow in zip(
+        network.classes, solver.fixed, solver.class_flows, strict=True
+    ):
+        cost, cut = (
+            np.where(np.isinf(fixed), np.inf, 0),
+            np.flatnonzero(np.isinf(fixed) & (flow > 0)),
+        )
+        bypasses = Trips.of(network.tail[cut], network.head[cut], np.ones(cut.size))
+        tests = [bypasses, vehicles.trips] if network.turns is None else [vehicles.trips]
+        if cut.size and not any(
+            np.isfinite(solver.router.pair_costs(cost, t)).all() for t in tests
+        ):
+            return False
+    return True
+
+
+def _copy(earlier: Solver, solver: Solver, c: int, scale: Floats) -> None:
+    """Copy one class's flows, on all threads, since fresh pages are slow to come by."""
+
+    def copy_block(block: Block) -> None:
+        first = block.start - solver.rows[c]
+        part = scale[first : first + block.source.size]
+        copy_rows(earlier.flows, solver.flows, earlier.rows[c] + first, block.start, part)
+
+    list(in_order(copy_block, solver.blocks[c], solver.router.threads))
 
 
 def _extends(new: Network, old: Network) -> bool:

@@ -1,18 +1,15 @@
 """Distances from every origin of a network, a block of origins at a time, on all cores."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._jit import kernel
 from nashflow.roads._network import Network, Trips
+from nashflow.roads._threads import in_order, thread_count
 from nashflow.roads.paths._elimination import eliminate
 from nashflow.roads.paths._graph import expand, graph_of
 from nashflow.roads.paths._hierarchy import Metric, customise, hierarchy_of, sweep
@@ -94,9 +91,8 @@ class Router:
             sweep(self.hierarchy, metric.weight, block.source, space.distance, space.reached)
             return use(block, space)
 
-        if self.threads == 1 or self.hierarchy.upper.size < _WORTH_THREADS:
-            return map(run, blocks)
-        return _pool(self.threads, os.getpid()).map(run, blocks)
+        worthwhile = self.hierarchy.upper.size >= _WORTH_THREADS
+        return in_order(run, list(blocks), self.threads if worthwhile else 1)
 
     def pair_costs(self, edge_cost: Floats, trips: Trips) -> Floats:
         """The cheapest route's cost for each pair; infinite where there is none."""
@@ -116,20 +112,6 @@ class Router:
             distance = cells[skip : skip + n * LANES].reshape(n, LANES)
             self._workspaces[thread] = Workspace(distance, np.zeros(n, bool), empty_tree(n))
         return self._workspaces[thread]
-
-
-def thread_count(threads: int | None) -> int:
-    """The number asked for, or else every core that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
-        raise InputError(f"`threads` is {threads!r}. Give a whole number from 1, or leave it out.")
-    return int(threads or cores or 1)
-
-
-@cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """One pool per process, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="nashflow")
 
 
 @kernel

@@ -12,31 +12,37 @@ ROUNDING = 1e-12
 """Distances that differ by less than this fraction may be the same sum in another order."""
 
 UNKNOWN, ROOT = -1, -2
+_CLIMBS, _KNOWN = 0, 1
 
 
 class Tree(NamedTuple):
     """Work space. `via[v]` is the edge by which the cheapest route enters `v`, once known.
 
-    `trail` lists the vertices that the last `climb` added, from the tip towards the root.
+    `trail` lists the vertices that the last `climb` added, from the tip towards the root, and
+    `known` all that have a `via`. `counts` holds the number of climbs and of known vertices.
     """
 
     via: Indices
     trail: Indices
     visited: Indices
-    climbs: Indices
+    known: Indices
+    counts: Indices
 
 
 def empty_tree(n_vertices: int) -> Tree:
-    via, trail = np.empty(n_vertices, np.int32), np.empty(n_vertices + 1, np.uint32)
-    return Tree(via, trail, np.zeros(n_vertices, np.int64), np.zeros(1, np.int64))
+    via, (trail, known) = (
+        np.full(n_vertices, UNKNOWN, np.int32),
+        np.empty((2, n_vertices), np.uint32),
+    )
+    return Tree(via, trail, np.zeros(n_vertices, np.int64), known, np.zeros(2, np.int64))
 
 
 @subkernel
 def plant(tree: Tree, source: int) -> None:
     """Forget the last origin and start from `source`."""
-    for v in range(tree.via.size):
-        tree.via[v] = UNKNOWN
-    tree.via[source] = ROOT
+    for i in range(tree.counts[_KNOWN]):
+        tree.via[tree.known[i]] = UNKNOWN
+    tree.via[source], tree.known[0], tree.counts[_KNOWN] = ROOT, source, 1
 
 
 @subkernel
@@ -48,8 +54,8 @@ def climb(
     Returns the length of `tree.trail`. Following the cheapest edge back could circle for ever
     where cycles cost nothing, so this is a depth-first search over the edges that are tight.
     """
-    tree.climbs[0] += 1
-    stamp, depth, v = tree.climbs[0], 0, np.uint32(tip)
+    tree.counts[_CLIMBS] += 1
+    stamp, depth, v = tree.counts[_CLIMBS], 0, np.uint32(tip)
     while tree.via[v] == UNKNOWN and distance[v, lane] >= floor:
         tree.visited[v] = stamp
         least, chosen = np.inf, np.uint32(0)
@@ -70,4 +76,7 @@ def climb(
             tree.via[v] = UNKNOWN
         else:
             break
+    for i in range(depth):
+        tree.known[np.uint64(tree.counts[_KNOWN] + i)] = tree.trail[i]
+    tree.counts[_KNOWN] += depth
     return depth

@@ -1,0 +1,115 @@
+"""A Newton step on all detours that carry flow on both sides.
+
+Shifts one at a time crawl when detours share a very steep link: flow could leave it by one detour
+and enter by another, but each alone can move very little. Conjugate gradients find such trades.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nashflow.roads._arrays import Floats, Indices
+from nashflow.roads._jit import kernel
+from nashflow.roads.assignment._stream import HEADER, bounds
+from nashflow.roads.assignment._traffic import SLOPE, Traffic, gain_and_slope, move, room_on
+
+_ITERATIONS = 200
+_HALVINGS = 40
+
+
+def newton_step(traffic: Traffic, stream: Indices) -> None:
+    starts = np.empty(stream.size // HEADER, int)
+    terms = np.empty((starts.size, 4))
+    n = _list_two_way(traffic, stream, starts, terms)
+    starts, (gain, slope, back, ahead) = starts[:n], terms[:n].T.copy()
+    if not gain.any():
+        return
+    net = np.empty(traffic.state.shape[0])
+
+    def curvature(step: Floats) -> Floats:
+        fall = np.empty(n)
+        _fall_in_gain(traffic, stream, starts, step, net, fall)
+        return fall
+
+    room = np.minimum(back, ahead)
+    caution = np.average(np.abs(gain), weights=room) / room  # keeps slight flows off their bounds
+    step = _descend(curvature, gain, 1 / (slope + caution), back, ahead)
+    _take(traffic, stream, starts, step, gain)
+
+
+def _descend(
+    curvature: Callable[[Floats], Floats], gain: Floats, scale: Floats, back: Floats, ahead: Floats
+) -> Floats:
+    """Conjugate gradients from 0. At a bound, that coordinate is fixed and the search restarts."""
+    step, direction = np.zeros(gain.size), scale * gain
+    size = first = (direction * gain).sum()
+    for _ in range(_ITERATIONS):
+        if size <= 1e-16 * first:
+            break
+        fall, room = curvature(direction), np.where(direction > 0, ahead - step, back + step)
+        haste = np.abs(direction) / np.maximum(room, 1e-200)
+        tightest, bend = haste.argmax(), (direction * fall).sum() / size
+        blocked = haste[tightest] >= bend
+        length = 1 / max(bend, haste[tightest])
+        step, gain = step + length * direction, gain - length * fall
+        scale[tightest] *= not blocked
+        size, previous = (scale * gain**2).sum(), size
+        direction = scale * gain + (0 if blocked else size / previous) * direction
+    return step
+
+
+@kernel
+def _list_two_way(t: Traffic, stream: Indices, starts: Indices, terms: Floats) -> int:
+    """List where each such detour starts, and its gain, slope, and room back and ahead."""
+    at, n = 0, 0
+    while at < stream.size:
+        first, middle, end = bounds(stream, at)
+        flow = t.origin_flow[stream[at]]
+        ahead, back = room_on(flow, stream, first, middle), room_on(flow, stream, middle, end)
+        gain, slope = gain_and_slope(t, stream, at)
+        if min(ahead, back) > 0 and back + abs(gain) < np.inf:
+            starts[n] = at
+            terms[n, 0], terms[n, 1], terms[n, 2], terms[n, 3] = gain, slope, back, ahead
+            n += 1
+        at = end
+    return n
+
+
+@kernel
+def _fall_in_gain(
+    t: Traffic, stream: Indices, starts: Indices, step: Floats, net: Floats, fall: Floats
+) -> None:
+    """How far each detour's gain would fall if all took their `step`. `net` is work space."""
+    for edge in range(net.size):
+        net[edge] = 0.0
+    for j in range(starts.size):
+        first, middle, end = bounds(stream, starts[j])
+        for i in range(first, end, 2):
+            net[stream[np.uint64(i)]] += step[j] if i < middle else -step[j]
+    for j in range(starts.size):
+        first, middle, end = bounds(stream, starts[j])
+        fall[j] = 0.0
+        for i in range(first, end, 2):
+            edge = stream[np.uint64(i)]
+            fall[j] += t.state[edge, SLOPE] * (net[edge] if i < middle else -net[edge])
+
+
+@kernel
+def _take(t: Traffic, stream: Indices, starts: Indices, step: Floats, gain: Floats) -> None:
+    """Take the step, and halve it while it overshoots or overdraws a flow that detours share."""
+    share = 1.0
+    for _ in range(_HALVINGS):
+        for j in range(starts.size):
+            flow, (first, middle, end) = t.origin_flow[stream[starts[j]]], bounds(stream, starts[j])
+            move(t, flow, stream, first, middle, -share * step[j])
+            move(t, flow, stream, middle, end, share * step[j])
+        promised, left, feasible = 0.0, 0.0, True
+        for j in range(starts.size):
+            flow, (first, _, end) = t.origin_flow[stream[starts[j]]], bounds(stream, starts[j])
+            promised += step[j] * gain[j]
+            left += step[j] * gain_and_slope(t, stream, starts[j])[0]
+            for i in range(first, end, 2):
+                feasible &= flow[stream[i + 1]] >= -1e-14 * abs(step[j])
+        if feasible and left >= -0.95 * promised:
+            break
+        share = -abs(share) / 2

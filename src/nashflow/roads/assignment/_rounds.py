@@ -1,0 +1,61 @@
+"""Rounds of search and settling, with tolerances that follow the gap down."""
+
+import threading
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from nashflow.roads.assignment._solver import Solver
+
+Status = Literal["converged", "stalled", "max_iterations", "interrupted"]
+Progress = Callable[[int, float], object]
+History = list[tuple[float, float]]
+
+_PATIENCE = 40  # rounds without a new best gap, after which a run has stalled
+_CRAWL = 4  # rounds in which the gap should fall fourfold
+_ROUGH = 0.1  # a larger gap, which a few jammed links can cause, says nothing of the rest
+_SEARCH = 0.1  # of the mean trip's excess cost: the least saving that is worth a detour
+_WARM_SEARCH = 0.3  # likewise after a warm start, when the excess is in few places
+_SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
+
+
+def iterate(
+    solver: Solver, target: float, limit: int, progress: Progress | None, stop: threading.Event
+) -> tuple[Status, History]:
+    """Improve the flows. Returns why that ended, and each round's gap and objective.
+
+    It ends just after a search that moved nothing, so the last gap is that of the flows held.
+    """
+    history: History = []
+    expected, best, idle, cheapest = _ROUGH if solver.detours.size == 0 else 1e-4, np.inf, 0, np.inf
+    worth = _WARM_SEARCH if solver.detours.size else _SEARCH
+    while True:
+        total, potential = solver.tally(), solver.potential()
+        ending = _ending(stop.is_set(), idle >= _PATIENCE, len(history) + 1 >= limit)
+        scale = min(cheapest, solver.paid(solver.time + solver.fixed_where_open))
+        cheapest, moved = solver.search(
+            tolerance=worth * 0.5**idle * expected * scale / solver.trips,
+            enough=np.inf if ending else target * scale,
+            trust=min(0.05, expected**0.5),
+        )
+        gap = 1 - cheapest / total if total else 0.0
+        history.append((gap, potential))
+        if progress is not None:
+            progress(len(history), gap)
+        if gap <= target and not moved:
+            return "converged", history
+        if ending:
+            return ending, history
+        best, idle = (gap, 0) if gap < best else (best, idle + 1)
+        expected = min(max(gap, target), _ROUGH) if total < np.inf else expected
+        crawling = len(history) > _CRAWL and best > min(history[:-_CRAWL])[0] / 4
+        solver.settle(_SETTLE * expected * cheapest, crawling, stop)
+
+
+def _ending(interrupted: bool, stalled: bool, last: bool) -> Status | None:
+    if interrupted:
+        return "interrupted"
+    if stalled:
+        return "stalled"
+    return "max_iterations" if last else None

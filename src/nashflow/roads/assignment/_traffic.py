@@ -1,0 +1,89 @@
+"""The flow and time on every edge, and reading or changing them along a segment of a detour."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nashflow.roads._arrays import Floats, Indices
+from nashflow.roads._jit import kernel, subkernel
+from nashflow.roads.assignment._stream import bounds
+from nashflow.roads.costs._compiled import evaluate
+
+FLOW, TIME, SLOPE, ANCHOR = range(4)
+
+
+class Traffic(NamedTuple):
+    """The state of every edge, and how to update it.
+
+    Time follows its slope until the flow is further than `trust` times the `ANCHOR` from that
+    anchor, the flow at which `formula` was last evaluated. Turns have an infinite anchor. An origin
+    pays the time plus row `class_of[origin]` of `fixed`. `tolerance` is that of the last search.
+    """
+
+    state: Floats
+    parameters: Floats
+    formula: int
+    origin_flow: Floats
+    fixed: Floats
+    class_of: Indices
+    trust: float = 0.0
+    tolerance: float = 0.0
+
+
+@kernel
+def reprice(traffic: Traffic) -> None:
+    """Make time and slope exact on each link whose flow is not its anchor."""
+    for link in range(traffic.parameters.shape[0]):
+        if traffic.state[link, FLOW] != traffic.state[link, ANCHOR]:
+            _price(traffic, link)
+
+
+@subkernel
+def _price(t: Traffic, link: int) -> None:
+    flow = t.state[link, FLOW] = t.state[link, ANCHOR] = max(t.state[link, FLOW], 0.0)
+    t.state[link, TIME], t.state[link, SLOPE] = evaluate(t.formula, flow, t.parameters[link])
+
+
+@subkernel
+def room_on(flow: Floats, stream: Indices, start: int, end: int) -> float:
+    """The least flow along a segment: all that can leave it."""
+    room = np.inf
+    for i in range(start, end, 2):
+        room = min(room, flow[stream[np.uint64(i + 1)]])
+        if room <= 0:
+            break
+    return room
+
+
+@subkernel
+def gain_and_slope(t: Traffic, stream: Indices, at: int) -> tuple[float, float]:
+    """What a detour's other segment saves, and how fast that falls as flow moves to it."""
+    fixed, (first, middle, end) = t.fixed[t.class_of[stream[at]]], bounds(stream, at)
+    used, other = _cost(t, fixed, stream, first, middle), _cost(t, fixed, stream, middle, end)
+    return used[0] - other[0] if middle < end else np.inf, used[1] + other[1]
+
+
+@subkernel
+def _cost(t: Traffic, fixed: Floats, stream: Indices, start: int, end: int) -> tuple[float, float]:
+    cost, slope = 0.0, 0.0
+    for i in range(start, end, 2):
+        edge = stream[np.uint64(i)]
+        cost += t.state[edge, TIME] + fixed[edge]
+        slope += t.state[edge, SLOPE]
+    return cost, slope
+
+
+@subkernel
+def move(t: Traffic, flow: Floats, stream: Indices, start: int, end: int, amount: float) -> float:
+    """Add flow to a segment, and return the rise in its time."""
+    rise = 0.0
+    for i in range(start, end, 2):
+        edge = stream[np.uint64(i)]
+        flow[stream[np.uint64(i + 1)]] += amount
+        before, anchor = t.state[edge, TIME], t.state[edge, ANCHOR]
+        t.state[edge, FLOW] += amount
+        t.state[edge, TIME] += t.state[edge, SLOPE] * amount
+        if abs(t.state[edge, FLOW] - anchor) > t.trust * anchor:
+            _price(t, edge)
+        rise += t.state[edge, TIME] - before
+    return rise
