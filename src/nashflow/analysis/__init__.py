@@ -2,7 +2,15 @@
 
 from ._welfare import auto_welfare, welfare, welfare_split
 from .classes import classify
-from .regrets import best_fixed, circulation, curl_bounds, dynamic_regret, player_regret, regret, regret_bound
+from .regrets import (
+    best_fixed,
+    circulation,
+    curl_bounds,
+    dynamic_regret,
+    player_regret,
+    regret,
+    regret_bound,
+)
 
 __all__ = [
     "auto_welfare",

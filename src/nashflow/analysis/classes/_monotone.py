@@ -53,7 +53,7 @@ def weighted(search: Search, monotone: Verdict, convex: Verdict) -> Verdict:
     players = search.game.n_players
     if monotone.status != "refuted":
         return replace(_implied(monotone), weights=np.full(players, 1 / players))
-    refutation = "no player's mean of <F_i(x) - F_i(y), x_i - y_i> is above 0, and one is below"
+    refutation = "over the witness pairs, <F_i(x) - F_i(y), x_i - y_i> averages <= 0, some < 0"
     if convex.witness is not None:
         pair = {name: point[None] for name, point in convex.witness.items()}
         return Verdict("refuted", refutation, {**pair, "share": np.ones(1)})

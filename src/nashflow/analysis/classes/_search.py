@@ -12,7 +12,7 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Spectrum, basis, projector, spectrum
 from nashflow.core import AbstractSet, Game
-from nashflow.core.forms._map import BlackBoxGame
+from nashflow.core.forms import BlackBoxGame
 
 from ._descent import Scales, Scored, Terms, Trials, descend, quick_jit, score
 from ._verdict import Status

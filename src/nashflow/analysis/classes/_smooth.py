@@ -73,7 +73,7 @@ def _refutation(cuts: Scored) -> Verdict:
     best = linear_program(-deviation, np.zeros((0, len(scale))), [], (0, None), **cancel)
     if not best.success or -best.fun < LEEWAY + best.x @ cuts.rounding[:, 2]:
         return _UNSETTLED
-    reason = "the means of C(x) and C(y) are 0, and that of sum_i C_i(y_i, x_-i) is above"
+    reason = "over the witness pairs, C(x) and C(y) average 0 but sum_i C_i(y_i, x_-i) > 0"
     return Verdict("refuted", reason, witness(cuts, best.x * scale))
 
 

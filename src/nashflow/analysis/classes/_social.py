@@ -31,7 +31,7 @@ def socially_convex(search: Search) -> Verdict:
         )
         return Verdict("refuted", reason, {**concave.witness, "player": player})
     refutation = (
-        "no player's mean of C_i(x) + C_i(y) - 2 C_i((x + y) / 2) is above 0, and one is below"
+        "over the witness pairs, C_i(x) + C_i(y) - 2 C_i((x + y) / 2) averages <= 0, some < 0"
     )
     verdict = positive_weights(search, claim, "the spectra of the quadratic costs", refutation)
     if verdict.status == "proved" and concave.status != "proved":
