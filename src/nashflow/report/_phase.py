@@ -20,11 +20,12 @@ def draw_simplex(axes: Any, paths: Paths, corners: Sequence[str]) -> None:
     points = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     axes.fill(*points.T, facecolor="#f5f7f9", edgecolor=_GREY, linewidth=1)
     for label, (x, y) in zip(corners, points, strict=True):
-        offset = 0, 9 if y > 0 else -11
+        offset = 22 * x * (len(corners) > 3), 10 * np.sign(np.round(y, 6))
         place = {"textcoords": "offset points", "ha": "center", "va": "center"}
         axes.annotate(literal(label), (x, y), offset, **place)
     _draw_paths(axes, {label: shares @ points for label, shares in paths.items()})
-    axes.set(aspect="equal", xlim=(-1.15, 1.15), ylim=(points[:, 1].min() - 0.2, 1.2))
+    axes.margins(0.12)
+    axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
 
 

@@ -16,6 +16,7 @@ from nashflow.report._style import figure, literal
 from ._inputs import Choice, choices, recorded
 
 _MOST_ACTIONS = 8
+_VISIBLE = 1e-3
 
 
 def routes(
@@ -23,9 +24,9 @@ def routes(
 ) -> Figure:
     """Plot the share and the true cost of each route, or of any action on a simplex.
 
-    The run must have recorded "x", and also "loss" if it discovered routes; it then shows those
-    that it still knows at the end. A batch shows its mean and the middle 80% of its runs. Of many
-    actions, the eight with the greatest mean share are drawn.
+    The run must have recorded "x", and also "loss" if it discovered routes. A batch shows its mean
+    and the middle 80% of its runs. The eight actions with the greatest mean share are drawn; the
+    rest, and routes that were later dropped, are one dotted line.
 
     Args:
         players: One column for each; by default the four heaviest that have a choice.
@@ -41,16 +42,16 @@ def draw_routes(axes: Any, run: Run, shown: Sequence[Choice]) -> None:
     """Shares in the first row of `axes`, and costs in the second."""
     x, loss = recorded(run, "x"), measure(run, "loss")
     for (upper, lower), choice in zip(axes.T, shown, strict=True):
-        shares, costs = (
-            x[..., choice.coordinates] / choice.mass,
-            loss.by_run[..., choice.coordinates],
-        )
+        shares = x[..., choice.coordinates] / choice.mass
+        costs = loss.by_run[..., choice.coordinates]
         if run.game.refine_every is not None:
             costs = np.where((shares == 0) & (costs == 0), np.nan, costs)
         kept = np.sort(np.argsort(-shares.mean(axis=(0, 1)))[:_MOST_ACTIONS])
         for panel, values, label in (upper, shares, "share"), (lower, costs, "cost"):
             lines = [_line(choice.names[k], loss.step, values[..., k]) for k in kept]
             draw_lines(panel, lines, label)
+        if (rest := 1 - shares[..., kept].sum(axis=-1).mean(axis=0)).max() > _VISIBLE:
+            upper.plot(loss.step, rest, color="black", linestyle=":", label="others, or dropped")
         upper.set(title=literal(choice.title), xlabel="", ylim=(-0.03, 1.03))
         upper.legend(ncols=1 + (kept.size > 4), fontsize="small")
 
