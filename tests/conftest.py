@@ -6,6 +6,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
+# Test problems are small, so compiling quickly and on one thread beats running quickly.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=0"
+)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile(
     "quick",

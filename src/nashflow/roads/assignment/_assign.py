@@ -47,7 +47,7 @@ def assign(
         NotConverged: The gap was not reached. Its `result` holds what was.
         Interrupted: Ctrl-C was pressed. Its `result` holds what was reached.
     """
-    _check(network, gap, objective, max_iterations)
+    _check(network, gap, objective, max_iterations, start)
     earlier = None if start is None else start.solver
     cost = network.cost.marginal() if objective == "system" else network.cost
     with deferred_interrupt() as stop:
@@ -57,6 +57,7 @@ def assign(
             solver = Solver(routable(network, router, drop_unreachable), cost, router)
             solver.load(inherit(solver, None))
         status, history = iterate(solver, gap, max_iterations, progress, stop)
+        solver.drop_free_cycles()
     result = _result(solver, objective, status, history)
     if stop.is_set():
         raise Interrupted(result)
@@ -103,11 +104,14 @@ def _shortfall(result: Assignment, target: float) -> str:
     remedy = "allow more iterations" if result.status == "max_iterations" else "check the costs"
     return (
         f"The gap is {result.relative_gap:.2e} after {result.iterations} iterations "
-        f"({result.status.replace('_', ' ')}), short of {target:g}. Ask for a larger gap, or {remedy}."
+        f"({result.status.replace('_', ' ')}), short of {target:g}. "
+        f"Ask for a larger gap, or {remedy}."
     )
 
 
-def _check(network: Network, gap: float, objective: str, max_iterations: int) -> None:
+def _check(
+    network: Network, gap: float, objective: str, max_iterations: int, start: Assignment | None
+) -> None:
     if not isinstance(network, Network):
         raise InputError(f"`network` is a {type(network).__name__}. Pass what `read` returns.")
     if not (isinstance(gap, Real) and LEAST_GAP <= gap <= 1):
@@ -119,6 +123,8 @@ def _check(network: Network, gap: float, objective: str, max_iterations: int) ->
         raise InputError(f"`objective` is {objective!r}. Choose 'user' or 'system'.")
     if not (isinstance(max_iterations, Integral) and max_iterations >= 1):
         raise InputError(f"`max_iterations` is {max_iterations!r}. Give a whole number from 1.")
+    if not isinstance(start, Assignment | None):
+        raise InputError(f"`start` is a {type(start).__name__}. Pass what `assign` returned.")
     if not any(len(vehicles.trips) for vehicles in network.classes):
         raise InputError(
             f"{network.name} has no trips between different zones. Give a trip table with "

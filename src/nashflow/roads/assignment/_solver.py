@@ -8,6 +8,7 @@ import numpy as np
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._network import Network
+from nashflow.roads.assignment._bush import cancel_cycles, empty_bush
 from nashflow.roads.assignment._detours import Search, empty_finder, find_detours
 from nashflow.roads.assignment._newton import newton_step
 from nashflow.roads.assignment._origins import add_rows, load_block, no_flows
@@ -18,6 +19,7 @@ from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.costs._compiled import compiled
 from nashflow.roads.paths._router import Block, Router, Workspace
 
+_TRIMS = 2  # of free edges that lead nowhere, which usually leaves none to search for cycles
 _PARTS = 8  # of the first load; each costs a customisation
 _PASSES = 15  # over all detours between searches, at most
 
@@ -138,6 +140,19 @@ class Solver:
             self.detours, excess = self._shift(self.detours, excess / max(self._count, 1))
             if excess <= goal or stop.is_set():
                 break
+
+    def drop_free_cycles(self) -> None:
+        """Remove flow that circles where edges cost nothing. No cost or gap betrays it."""
+        graph, n = self.router.graph, self.router.n_vertices
+        free = ((self.time + self.fixed == 0) & (self.class_flows > 0)).any(axis=0)
+        for _ in range(_TRIMS):
+            entered = np.bincount(graph.head[free], minlength=n) > 0
+            left = np.bincount(graph.tail[free], minlength=n) > 0
+            free &= entered[graph.tail] & left[graph.head]
+            if not free.any():
+                return
+        cancel_cycles(empty_bush(n, free.size)._replace(included=free), graph, self.flows)
+        self.tally()
 
     def _shift(self, stream: Indices, heat: float) -> tuple[Indices, float]:
         hot = np.empty(stream.size // 8 + 1, int)

@@ -11,9 +11,9 @@ from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table, Tabular
+from nashflow.roads.assignment._bush import Bush, empty_bush, grow
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.assignment._result import Assignment
-from nashflow.roads.modelling._bush import Bush, empty_bush, grow
 from nashflow.roads.modelling._naming import pair_keys, zone_nodes
 from nashflow.roads.modelling._totals import edge_costs, require_assignment
 from nashflow.roads.paths._graph import Graph

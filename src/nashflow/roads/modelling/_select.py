@@ -1,6 +1,7 @@
 """Select-link analysis: where the trips on some links come from and go, without listing routes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,9 +11,10 @@ from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table, Tabular
+from nashflow.roads._threads import in_order
+from nashflow.roads.assignment._bush import Bush, empty_bush, grow
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.assignment._result import Assignment
-from nashflow.roads.modelling._bush import Bush, empty_bush, grow
 from nashflow.roads.modelling._naming import LinkNames, link_keys, pair_keys
 from nashflow.roads.modelling._totals import require_assignment
 from nashflow.roads.paths._graph import Graph
@@ -75,14 +77,19 @@ def select_link(assignment: Assignment, links: Any) -> Selection:
     selected = LinkNames(network).several(links)
     if not selected.any():
         raise InputError("No link is selected. Give a link's id, or its nodes as 'from->to'.")
-    graph, n_vertices = solver.router.graph, solver.router.n_vertices
-    chosen = np.pad(selected, (0, graph.tail.size - selected.size))
-    bush, shares = empty_bush(n_vertices, chosen.size), np.empty((2, n_vertices))
-    flow, trips = np.zeros(chosen.size), tuple(np.zeros(len(v.trips)) for v in network.classes)
+    router = solver.router
+    chosen = np.pad(selected, (0, router.penalty.size - selected.size))
+
+    def follow(trips: Floats, block: Block) -> Floats:
+        bush, flow = empty_bush(router.n_vertices, chosen.size), np.zeros(chosen.size)
+        behind, ahead = np.empty((2, router.n_vertices))
+        _follow(router.graph, solver.flows, block, chosen, bush, behind, ahead, flow, trips)
+        return flow[: network.n_links]
+
+    flow, trips = np.zeros(network.n_links), tuple(np.zeros(len(v.trips)) for v in network.classes)
     for blocks, by_pair in zip(solver.blocks, trips, strict=True):
-        for block in blocks:
-            _follow(graph, solver.flows, block, chosen, bush, shares[0], shares[1], flow, by_pair)
-    return Selection(network, selected, flow[: network.n_links], trips)
+        flow = sum(in_order(partial(follow, by_pair), blocks, router.threads), flow)
+    return Selection(network, selected, flow, trips)
 
 
 @kernel

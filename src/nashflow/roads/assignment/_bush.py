@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import subkernel
+from nashflow.roads._arrays import Floats, Indices, Mask
+from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.paths._graph import Graph
 
@@ -20,11 +20,13 @@ class Bush(NamedTuple):
     """Work space. The edges into `v` are `first[v]`, then `sibling` of each, until -1.
 
     Attributes:
+        included: The edges to consider.
         flow: On each of those edges.
         inflow: Their total, for each vertex in `order`.
         order: The vertices, upstream first.
     """
 
+    included: Mask
     first: Indices
     sibling: Indices
     flow: Floats
@@ -38,26 +40,53 @@ class Bush(NamedTuple):
 def empty_bush(n_vertices: int, n_edges: int) -> Bush:
     first, order, state, cursor, stack = np.empty((5, n_vertices), np.int32)
     sibling, flow = np.empty(n_edges, np.int32), np.empty(n_edges)
-    return Bush(first, sibling, flow, np.empty(n_vertices), order, state, cursor, stack)
+    return Bush(
+        np.ones(n_edges, bool),
+        first,
+        sibling,
+        flow,
+        np.empty(n_vertices),
+        order,
+        state,
+        cursor,
+        stack,
+    )
 
 
 @subkernel
 def grow(bush: Bush, graph: Graph, flows: OriginFlows, row: int, source: int) -> int:
     """Fill the bush with one origin's flow. Returns how many vertices `order` holds."""
+    count = _sort(bush, graph, flows, row)
+    for i in range(count):
+        _drop_unfed(bush, graph, bush.order[i], source)
+    return count
+
+
+@kernel
+def cancel_cycles(bush: Bush, graph: Graph, flows: OriginFlows) -> None:
+    """Remove from every origin's flow the cycles among the included edges."""
+    for row in range(flows.size.size):
+        _sort(bush, graph, flows, row)
+        for slot in range(flows.size[row]):
+            if bush.included[flows.edge[row, slot]]:
+                flows.flow[row, slot] = bush.flow[flows.edge[row, slot]]
+
+
+@subkernel
+def _sort(bush: Bush, graph: Graph, flows: OriginFlows, row: int) -> int:
     for v in range(bush.first.size):
         bush.first[v], bush.state[v] = -1, _NEW
     for slot in range(flows.size[row]):
         edge = flows.edge[row, slot]
-        head = graph.head[edge]
-        bush.flow[edge], bush.sibling[edge] = flows.flow[row, slot], bush.first[head]
-        bush.first[head] = edge
+        if bush.included[edge]:
+            head = graph.head[edge]
+            bush.flow[edge], bush.sibling[edge] = flows.flow[row, slot], bush.first[head]
+            bush.first[head] = edge
     count = 0
     for slot in range(flows.size[row]):
-        head = graph.head[flows.edge[row, slot]]
-        if bush.state[head] == _NEW:
-            count = _order_upstream(bush, graph, head, count)
-    for i in range(count):
-        _drop_unfed(bush, graph, bush.order[i], source)
+        edge = flows.edge[row, slot]
+        if bush.included[edge] and bush.state[graph.head[edge]] == _NEW:
+            count = _order_upstream(bush, graph, graph.head[edge], count)
     return count
 
 
