@@ -79,7 +79,7 @@ def report(folder: Path) -> Iterator[Row]:
 
 
 def sweep(folder: Path) -> Iterator[Row]:
-    one, two = (once(lambda: equal_tasks(workers)) for workers in (1, 2))
+    one, two = once(lambda: equal_tasks(1)), once(lambda: equal_tasks(2))
     case = "Sweep of 64 equal tasks on a 40 x 40 zero-sum game, two workers"
     yield Row(case, two, None, "one worker", one, target=1.7, note="Starting workers included.")
     study = folder / "study.toml"
@@ -96,5 +96,5 @@ def sweep(folder: Path) -> Iterator[Row]:
 def equal_tasks(workers: int) -> None:
     game = nf.games.zero_sum(np.random.default_rng().normal(size=(40, 40)))
     rates = np.geomspace(0.001, 0.1, 64)
-    table = nf.studies.sweep(game, rates=rates, noise=0.1, seeds=4, steps=60_000, workers=workers)
+    table = nf.studies.sweep(game, rates=rates, noise=0.1, seeds=4, steps=70_000, workers=workers)
     assert set(table["status"]) == {"finished"}

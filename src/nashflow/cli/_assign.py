@@ -13,6 +13,7 @@ from nashflow.cli._terminal import Stopwatch, print_summary
 
 if TYPE_CHECKING:
     from nashflow.roads import Assignment
+    from nashflow.roads.routes._outcome import Outcome
 
 
 def assign(
@@ -71,7 +72,7 @@ def _print(result: "Assignment", found: Findings, files: str, seconds: float) ->
     print_summary(title.strip(), figures, [*result.notes, *found.notes])
 
 
-def links_of(result: "Assignment") -> dict[str, Any]:
+def links_of(result: "Assignment | Outcome") -> dict[str, Any]:
     """The columns of links.csv."""
     classes = result.network.classes
     several = len(classes) > 1
@@ -81,8 +82,8 @@ def links_of(result: "Assignment") -> dict[str, Any]:
     )
 
 
-def summary_of(result: "Assignment") -> dict[str, Any]:
-    """The entries of summary.json that describe one assignment."""
+def summary_of(result: "Assignment | Outcome") -> dict[str, Any]:
+    """The entries of summary.json that describe one set of flows."""
     names = ("kind", "status", "converged", "relative_gap", "objective", "total_travel_time")
     classes = [
         {"name": c.name, "pairs": len(c.trips), "trips": c.trips.volume.sum(), "pce": c.pce}

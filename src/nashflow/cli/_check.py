@@ -25,7 +25,7 @@ def check(
     tolerance: Annotated[
         float, Option(help="The relative imbalance that still counts as feasible.")
     ] = 1e-6,
-    flow_column: Annotated[str | None, Option(help="The column of FLOWS to read.")] = None,
+    flow_column: Annotated[str, Option(help="The column of FLOWS to read.")] = "flow",
     objective: Objective = "user",
     threads: Threads = None,
     drop_unreachable: DropUnreachable = False,
@@ -50,7 +50,7 @@ def check(
             tolerance=tolerance,
             drop_unreachable=drop_unreachable,
             threads=threads,
-            **({"column": flow_column} if flow_column else {}),
+            column=flow_column,
         )
     if out is not None:
         nf.roads.formats.write_summary(out / "check.json", found.summary())

@@ -99,7 +99,7 @@ class NetworkInput:
 
     def read(self) -> "Network":
         """Read the network."""
-        options = asdict(self) | {
+        options: dict[str, Any] = asdict(self) | {
             "nodes": False if self.nodes == "none" else self.nodes,
             "turns": False if self.turns == "none" else self.turns,
             "columns": named_values("--column", self.columns, str),

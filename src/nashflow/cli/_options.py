@@ -89,7 +89,7 @@ def _for_click(parameter: inspect.Parameter) -> click.Parameter:
     if get_origin(kind) in (Union, UnionType):
         (kind,) = set(get_args(kind)) - {NoneType}
     required = parameter.default is parameter.empty
-    settings = {"required": True} if required else {"default": parameter.default}
+    settings: dict[str, Any] = {"required": True} if required else {"default": parameter.default}
     if isinstance(marker, Argument):
         shown = marker.settings["metavar"]
         return click.Argument([parameter.name], type=_type(kind), metavar=shown, **settings)

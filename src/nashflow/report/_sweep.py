@@ -14,6 +14,7 @@ from nashflow.report._style import figure, literal
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_GAPS = ("relative_gap", "gap")
 _MOST_LINES = 24
 _MOST_PANELS = 6
 
@@ -50,7 +51,7 @@ def _label(learner: str, rate: float) -> str:
 
 
 def _panel(axes: Any, table: "DataFrame", measure: str, looks: dict[str, Any]) -> None:
-    measure = measure or next((name for name in ("relative_gap", "gap") if name in table), "residual")
+    measure = measure or next((name for name in _GAPS if name in table), "residual")
     if measure not in table:
         axes.text(0.5, 0.5, "No results", ha="center", transform=axes.transAxes)
         return
@@ -64,7 +65,7 @@ def _panel(axes: Any, table: "DataFrame", measure: str, looks: dict[str, Any]) -
         )
     axes.set(xlabel="step", ylabel=literal(measure.replace("_", " ")))
     axes.set_xscale("log" if len(table) else "linear")
-    # Rounding leaves gaps just under zero, which a log axis clips; real negatives need a linear one.
+    # A log axis clips gaps that rounding left just under zero. Real negatives need a linear one.
     if table[measure].max() > 0 and table[measure].min() > -1e-9:
         axes.set_yscale("log")
 

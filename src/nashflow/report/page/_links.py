@@ -101,7 +101,7 @@ class LinkView:
         network = self.network
         if network.coordinates is None:
             return network.n_links
-        placed = np.isfinite(network.coordinates).all(axis=1)
+        placed = np.isfinite(network.coordinates.sum(axis=1))
         return int(np.count_nonzero(~(placed[network.tail] & placed[network.head])))
 
     def map_data(self) -> dict[str, Any] | None:

@@ -77,7 +77,7 @@ def _serve(parent: int, worker: int, workers: int) -> None:
 
 
 def _take_share_of_cores(worker: int, workers: int) -> None:
-    """Left alone, each worker's JAX starts a thread for every core, and they all slow each other."""
+    """Otherwise each worker starts a thread for every core, and they all slow each other."""
     if hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))
         if workers <= len(cores):

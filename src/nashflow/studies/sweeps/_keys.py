@@ -46,7 +46,7 @@ def _case_key(case: Case, measures: Mapping[str, Callable[..., Any]]) -> str:
 
 def _game_calls(game: Game, measures: list[Callable[..., Any]]) -> list[Any]:
     x = game.space.default_point()
-    calls = [game, game.space.project, game.gap, *[game.potential] * game.has_potential]
+    calls: list[Any] = [game, game.space.project, game.gap, *[game.potential] * game.has_potential]
     seen = game.observe(x, jax.numpy.ones(game.noise_size))
     return [seen, *(call(x) for call in calls), *(measure(game, x) for measure in measures)]
 
@@ -65,8 +65,9 @@ def _learner_program(case: Case, settings: Settings) -> str:
 
 def _program(function: Callable[..., Any], *arguments: Any) -> str:
     """The text of `function` as traced now, not as an earlier call left it in JAX's cache."""
+    fresh: Any = eqx.filter_jit(lambda *given: function(*given))
     try:
-        text = eqx.filter_jit(lambda *given: function(*given)).lower(*arguments).as_text()
+        text = fresh.lower(*arguments).as_text()
     except Exception:  # The task will meet the same error, and the table will record it.
         return os.urandom(16).hex()
     return os.urandom(16).hex() if "callback" in text else text
