@@ -54,7 +54,15 @@ CASES = {
 NUMBERS = "0 -1 1 2 0.5 1e308 1e99 1e-320 nan inf -inf 2147483648 9223372036854775808 1e18"
 TOKENS = "Origin é ٣ ² 1_0 1,5 1.000 - . e # ~ : ; , ' \" <END OF METADATA> [ {} null true"
 BLANKS = ["", " ", "\t", "\n", "\r", "\0", "\x1c", "\u2028"]
-WORDS = [*NUMBERS.split(), *TOKENS.split(), *BLANKS, "9" * 400, "," * 50, "x" * 140_000]
+WORDS = [
+    *NUMBERS.split(),
+    *TOKENS.split(),
+    *BLANKS,
+    "9" * 400,
+    "," * 50,
+    "x" * 140_000,
+    "crit" * 10**5,
+]
 
 
 def damaged(data, rng):

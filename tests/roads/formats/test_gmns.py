@@ -22,7 +22,7 @@ FILES = {
     "link_csv": LINK,
     "node_csv": "node_id,x_coord,y_coord,zone_id\n10,0,0,2\n20,1,0,0\n30,2,0,0\n40,3,0,1\n",
     "config_csv": "dataset_name,long_length,speed,crs\nTown,kilometer,kph,2056\n",
-    "use_group_csv": 'use_group,uses\nmotor,"auto, moped"\n',
+    "use_group_csv": 'use_group,uses\nmotor,light\nlight,"auto, moped"\n',
     "demand_csv": "o_zone_id,note,d_zone_id,volume\n2,x,1,100\n",
 }
 

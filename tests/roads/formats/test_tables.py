@@ -137,6 +137,17 @@ def test_columns_can_be_named(folder):
         read(place, columns=columns | {"free_time": "T1"})
 
 
+@pytest.mark.parametrize("names", ["Length (km),Speed [mph]", "length_km,speed_mph"])
+def test_units_in_column_names(folder, names):
+    network = read(folder(links_csv=f"from,to,{names},capacity\n1,2,1.609344,30,5\n"))
+    assert network.cost.free_time == pytest.approx([2])
+
+
+def test_factors_with_nothing_to_weigh_are_noted(folder):
+    notes = " ".join(read(folder(links_csv=LINKS, od_csv=OD), None, 1, 1).notes)
+    assert "no toll column" in notes and "no lengths" in notes
+
+
 def test_b_is_a_node_beside_a_and_a_parameter_elsewhere(folder):
     assert read(folder(links_csv="A,B,time,capacity\n1,2,3,10\n")).cost.b == 0.15
     assert read(folder(links_csv="from,to,time,capacity,B\n1,2,3,10,2\n")).cost.b == 2
@@ -177,6 +188,8 @@ def test_classes(folder):
         ({"defaults": {"capacty": 1}}, "Did you mean 'capacity'"),
         ({"demand": "cars.csv:pce=lots"}, "pce is 'lots'"),
         ({"demand": "absent.csv"}, "absent.csv: no such file"),
+        ({"use": 3}, "use is '3'. Give a name"),
+        ({"defaults": {"b": None}}, "The default b is 'none'"),
         ({"demand": 3}, "neither a path nor a table"),
         ({"demand": [EXPECTED] * 101}, "101 classes is past the limit"),
         ({"first_thru_node": 3}, "needs whole-number node ids"),
@@ -212,6 +225,7 @@ def test_demand_in_memory(trips):
 
 def test_undirected_graph_with_any_nodes(trips):
     graph = nx.grid_2d_graph(2, 2)
+    nx.set_edge_attributes(graph, 7, "id")
     nx.set_node_attributes(graph, {node: node for node in graph}, "pos")
     network = read(graph, {((0, 0), (1, 1)): 8}, defaults={"free_time": 1, "capacity": 4})
     assert network.n_links == 8 and trips(network) == {("(0, 0)", "(1, 1)"): 8}

@@ -45,6 +45,7 @@ def assemble(draft: Draft, demands: list[Demand], reading: Reading) -> Network:
             ~usable if demand.banned is None else ~usable | banned_links(demand, draft.links, ids)
         )
         classes.append(_vehicle_class(demand, closed[links.rows], network, nodes.zones, reading))
+    _note_idle_factors(classes, links.table, network, reading)
     network = _with_zones(replace(network, classes=tuple(classes)), nodes.zones, reading)
     if classes and not any(len(vehicles.trips) for vehicles in classes):
         source = as_path(demands[0].source) or "demand"
@@ -73,10 +74,20 @@ def _with_zones(network: Network, zones: Zones, reading: Reading) -> Network:
     ids = zones.ids[order]
     renamed = not np.array_equal(ids.astype(str), network.node_ids[zones.nodes[order]].astype(str))
     network = replace(network, zones=zones.nodes[order], zone_ids=ids if renamed else None)
-    if network.toll.any() and not any(vehicles.toll_factor for vehicles in network.classes):
-        reading.note("Links have tolls, which count for nothing unless toll_factor is set.")
     through = through_nodes(network, reading)
     return replace(network, through=through, notes=(*reading.notes,), sources=(*reading.sources,))
+
+
+def _note_idle_factors(
+    classes: list[VehicleClass], links: Table, network: Network, reading: Reading
+) -> None:
+    weighs_tolls = any(vehicles.toll_factor for vehicles in classes)
+    if network.toll.any() and not weighs_tolls:
+        reading.note("Links have tolls, which count for nothing unless toll_factor is set.")
+    if weighs_tolls and "toll" not in links:
+        reading.note("The links have no toll column for toll_factor to weigh.")
+    if any(vehicles.distance_factor for vehicles in classes) and not network.length.any():
+        reading.note("The links have no lengths for distance_factor to weigh.")
 
 
 def _roads(draft: Draft, nodes: Nodes, links: Links, reading: Reading) -> Network:

@@ -34,7 +34,7 @@ def add_settings(draft: Draft, path: Path, reading: Reading) -> None:
         }
     if file := beside(path, "use_group.csv"):
         groups = reading.table(file, "use group")
-        names, members = (groups.text(groups.name(name)) for name in ("use_group", "uses"))
+        names, members = (groups.text(groups.name(name)) for name in ("use_group", "group_uses"))
         draft.use_groups = {n.lower(): m for n, m in zip(names, members, strict=True)}
 
 

@@ -18,6 +18,8 @@ def graph_draft(graph: Any, reading: Reading) -> Draft:
         {**(_converted(data) if from_osm else data), "from": u, "to": v, "directed": directed}
         for u, v, data in edges
     ]
+    if len({str(row["id"]) for row in rows if "id" in row}) < len(rows):
+        rows = [{"own id" if key == "id" else key: v for key, v in row.items()} for row in rows]
     links = replace(
         frame_table(rows, "The graph"),
         place=lambda row: f"Edge {edges[row][:2]}",

@@ -120,10 +120,10 @@ class LinkValues:
         return np.where(derived, time, np.nan)
 
     def _unit(self, role: str, choices: dict[str, float]) -> str:
-        """From the options, or else from brackets in the column's name, or else from the format."""
-        bracketed = re.findall(r"[(\[]([^()\[\]]*)[)\]]", self.table.find(role) or "")
+        """From the options, or else from the end of the column's name, or else from the format."""
+        named = re.split(r"[\s_()\[\]]+", self.table.find(role) or "")[1:]
         chosen = getattr(self.reading.options, f"{role}_unit")
-        for word in [chosen or "", *bracketed, self.draft.units.get(role, "")]:
+        for word in [chosen or "", *named, self.draft.units.get(role, "")]:
             for unit in choices:
                 if re.fullmatch(_UNITS[unit], word.strip().lower()):
                     return unit

@@ -10,8 +10,8 @@ _SPELLINGS = {
     "to": "to_node_id to to_node to_id term_node head b_node end_node target v b",
     "directed": "directed",
     "free_time": "vdf_fftt1 vdf_fftt free_time free_flow_time fftt fft t0 travel_time time",
-    "length": "length distance",
-    "speed": "free_speed free_flow_speed speed speed_limit",
+    "length": "length distance length_km length_m length_mi length_ft",
+    "speed": "free_speed free_flow_speed speed speed_limit speed_kph speed_kmh speed_mph",
     "total_capacity": "vdf_cap1 vdf_cap total_capacity",
     "capacity": "capacity cap",
     "lanes": "lanes",
@@ -22,6 +22,9 @@ _SPELLINGS = {
     "toll": "toll vdf_toll1 vdf_toll",
     "preload": "preload vdf_preload1 vdf_preload",
     "allowed_uses": "allowed_uses",
+    # groups of uses
+    "use_group": "use_group",
+    "group_uses": "uses",
     # nodes
     "node": "node_id node id osmid n",
     "x": "x_coord x longitude lon lng easting",

@@ -34,6 +34,12 @@ def check_amount(name: str, value: object, positive: bool = False) -> None:
         raise InputError(f"{name} is {shown(value)}. Use a finite number {least}.")
 
 
+def _check_texts(given: Mapping[str, object]) -> None:
+    for name, value in given.items():
+        if not isinstance(value, str | None):
+            raise InputError(f"{name} is {shown(value)}. Give a name, as a string.")
+
+
 @dataclass(frozen=True, eq=False)
 class ReadOptions:
     """The keywords of `read`. None leaves a matter to the files.
@@ -104,7 +110,10 @@ class ReadOptions:
                 raise InputError(f"{name} must be a dict, with keys such as 'capacity'.")
             for key in getattr(self, name):
                 check_choice(f"key of {name}", key, keys)
+        texts = {name: getattr(self, name) for name in ("use", "matrix", "lookup")}
+        _check_texts(texts | {f"columns[{role!r}]": name for role, name in self.columns.items()})
         for name, value in self.defaults.items():
+            value = "none" if value is None else value
             check_amount(f"The default {name}", value, name in ("capacity", "speed", "lanes"))
 
 
@@ -141,6 +150,7 @@ class Demand:
     def __post_init__(self) -> None:
         for name in _NUMERIC:
             check_amount(name, getattr(self, name), positive=name in ("pce", "scale"))
+        _check_texts({name: getattr(self, name) for name in ("name", "use", "matrix", "lookup")})
 
     @classmethod
     def of(cls, given: Any) -> "Demand":

@@ -26,7 +26,7 @@ _ENTRY = re.compile(r"[ \t]*<([^<>]*)>(.*)")
 def read_links(path: Path, text: str, reading: Reading) -> Table:
     heading, metadata, tokens = _open(path, text)
     last = ["toll", "link_type"]
-    if re.search(r"crit[a-z]*[ ._]*speed", heading, re.IGNORECASE):
+    if re.search(r"crit(ical)?[ ._]*speed", heading, re.IGNORECASE):
         last = ["critical_speed", "lanes"]
         reading.note("Columns 9 and 10 hold critical speed and lanes, so there are no tolls.")
     if re.search(r"capacity[ (_]*per[ _]lane", heading, re.IGNORECASE):
