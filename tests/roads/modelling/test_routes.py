@@ -184,3 +184,12 @@ def test_bad_skims_are_refused(busy):
     long = chain(20_000, {(0, 1): 1})
     with pytest.raises(InputError, match="limit"):
         skims(replace(long, zones=np.arange(20_000)))
+
+
+def test_zones_keep_their_own_ids():
+    braess = nf.roads.read("braess")
+    names = np.array([f"Z{node}" for node in braess.node_ids[braess.zones]])
+    result = assign(replace(braess, zone_ids=names))
+    assert skims(result, zones=["Zs", "Zt"]).zone_ids.tolist() == ["Zs", "Zt"]
+    assert set(route_flows(result, "Zs").table()["destination"]) == {"Zt"}
+    assert select_link(result, "a-b").pair_table()["origin"].tolist() == ["Zs"]
