@@ -4,14 +4,13 @@ Our time includes building the game from NumPy arrays. One referee checks every 
 a row names the fastest peer that passed.
 """
 
-import contextlib
 import importlib.util
-import io
 import json
 import resource
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -174,19 +173,21 @@ def _by_costs(random, n, **goal) -> Row:
     """Both sides build their game beforehand, and differentiate the same costs."""
     *_, problem = _market(random, n)
     _, margins, lower, upper = problem
-    boxes = [nf.Box(0, capacity) for capacity in upper]
-    game, built = nf.Game.aggregative(_firm_cost, boxes, parameters=margins), []
-
-    def nashopt():
-        from nashopt import GNEP
-
-        costs = [jax.jit(lambda x, i=i: _firm_cost(x[i], x.sum(), margins[i])) for i in range(n)]
-        with contextlib.redirect_stdout(io.StringIO()):
-            built.extend([] if built else [GNEP([1] * n, costs, lb=lower, ub=upper)])
-            return np.asarray(built[0].solve(upper / 2, verbose=0).x)
-
+    game = nf.Game.aggregative(_firm_cost, [nf.Box(0, top) for top in upper], parameters=margins)
     case, passes = f"solve, from costs, {n} players", partial(_solves, *problem)
-    return _race(case, lambda: np.asarray(nf.solve(game).x), {"nashopt": nashopt}, passes, **goal)
+    row = _race(case, lambda: np.asarray(nf.solve(game).x), {}, passes, **goal)
+    if importlib.util.find_spec("nashopt") is None:
+        return replace(row, note="nashopt is not installed")
+    from nashopt import GNEP
+
+    costs = [jax.jit(lambda x, i=i: _firm_cost(x[i], x.sum(), margins[i])) for i in range(n)]
+    peer, answers = GNEP([1] * n, costs, lb=lower, ub=upper), []
+    for _ in range(2 if n <= 10 else 1):  # With 100 players, one call takes most of a minute
+        whole = once(lambda: answers.append(peer.solve(upper / 2, verbose=0)))
+    compiling = answers[-1].stats.jax_jit_time
+    note = f"nashopt compiles in every call; those {compiling:.2g} s are not counted"
+    note += "" if passes(np.asarray(answers[-1].x)) else "; it missed the accuracy"
+    return replace(row, peer_name="nashopt", peer=whole - compiling, note=note)
 
 
 def _batch(random) -> Row:

@@ -105,6 +105,7 @@ def test_constraints_that_nothing_satisfies():
     assert "Loosen the constraints" in message
     found = nf.solve(game, constraints=nf.Linear([1, 1], -1e-3), strict=False)
     assert (found.status, bool(found.converged)) == ("infeasible", False)
+    assert repr(found).endswith("status='infeasible')")
 
 
 def test_a_tolerance_below_rounding_is_not_reported_as_met():

@@ -19,7 +19,7 @@ def numbers(value: Any, name: str, *, finite: bool = True) -> Any:
     if is_traced(value):
         return jnp.asarray(value, dtype=float)
     try:
-        array = np.asarray(value, dtype=float)
+        array = np.array(value, dtype=float)  # A copy, since JAX may share the memory it is given
     except (TypeError, ValueError) as error:
         raise InputError(f"`{name}` must be a number or an array of numbers: {error}") from None
     valid = np.isfinite(array) if finite else ~np.isnan(array)

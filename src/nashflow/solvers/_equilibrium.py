@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import Game
+from nashflow.core._arrays import is_traced
 
 from ._responses import best_responses
 
@@ -32,6 +33,10 @@ class Equilibrium(eqx.Module):
     converged: Array
     code: Array
     game: Game = eqx.field(repr=False)
+
+    def __repr__(self) -> str:
+        status = "" if is_traced(self.code) else f", status={self.status!r}"
+        return f"Equilibrium(x={self.x}, residual={self.residual}{status})"
 
     @property
     def status(self) -> str:

@@ -33,7 +33,7 @@ class Box(AbstractSet):
         flat = [b.__array_namespace__().broadcast_to(b, self.shape).ravel() for b in bounds]
         if not is_traced(flat):
             _check_nonempty(*flat)
-        self.lower, self.upper = jax.device_put(flat)
+        self.lower, self.upper = map(jnp.asarray, flat)
 
     @property
     def diameter(self) -> Array:

@@ -14,7 +14,6 @@ from nashflow.core import Box
 from nashflow.core.forms import AffineGame
 from nashflow.solvers._problem import Problem, choose, norm, ripple
 
-_MEMORY = 8
 _MAX_STEPS = 1000
 
 
@@ -35,19 +34,20 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Iterate until the tolerance is met or progress stops."""
     space, field = problem.space, problem(x)
     step_size = _step_size(problem, x, field)
+    memory = 5 if x.size <= 256 else 8  # More speeds the end, but is slower to forget the start
     patience = min(
         30 + x.size // 100, 200
     )  # The larger the game, the dearer the methods that follow
 
     def step(state: _State) -> _State:
         x = space.project(state.z)
-        field, slot = problem(x), state.steps % _MEMORY
+        field, slot = problem(x), state.steps % memory
         image = x - step_size * field
         move, residual = (image - state.z) * lax.rsqrt(step_size), norm(space.natural_map(x, field))
         images, moves = state.images.at[slot].set(image), state.moves.at[slot].set(move)
         products = moves @ move
         gram = state.gram.at[slot].set(products).at[:, slot].set(products)
-        z = _weights(gram, jnp.arange(_MEMORY) <= state.steps) @ images
+        z = _weights(gram, jnp.arange(memory) <= state.steps) @ images
         best, least = choose(residual < state.residual, (x, residual), (state.best, state.residual))
         progress = products[slot] < 0.9 * state.record
         record, idle = choose(progress, (products[slot], 0), (state.record, state.idle + 1))
@@ -56,7 +56,7 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
     def going(state: _State) -> Array:
         return (state.residual > problem.tol) & (state.idle < patience) & (state.steps < _MAX_STEPS)
 
-    ring, gram = jnp.zeros((_MEMORY, x.size)), jnp.zeros((_MEMORY, _MEMORY))
+    ring, gram = jnp.zeros((memory, x.size)), jnp.zeros((memory, memory))
     residual, zero = norm(space.natural_map(x, field)), jnp.array(0)
     first = _State(
         x - step_size * field, ring, ring, gram, x, residual, jnp.inf + residual, zero, zero
