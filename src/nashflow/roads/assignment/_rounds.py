@@ -34,11 +34,12 @@ def iterate(
         total, potential = solver.tally(), solver.potential()
         ending = _ending(stop.is_set(), idle >= _PATIENCE, len(history) + 1 >= limit)
         scale = min(cheapest, solver.paid(solver.time + solver.fixed_where_open))
-        cheapest, moved = solver.search(
+        solver.aim(
             tolerance=worth * 0.5**idle * expected * scale / solver.trips,
-            enough=np.inf if ending else target * scale,
-            trust=min(0.05, expected**0.5),
+            trust=min(0.05, expected**0.5 / 2),  # the error of a tangent is of second order
+            thorough=len(history) > _CRAWL and best > min(history[:-_CRAWL])[0] / 4,
         )
+        cheapest, moved = solver.search(enough=np.inf if ending else target * scale)
         gap = 1 - cheapest / total if total else 0.0
         history.append((gap, potential))
         if progress is not None:
@@ -49,8 +50,7 @@ def iterate(
             return ending, history
         best, idle = (gap, 0) if gap < best else (best, idle + 1)
         expected = min(max(gap, target), _ROUGH) if total < np.inf else expected
-        crawling = len(history) > _CRAWL and best > min(history[:-_CRAWL])[0] / 4
-        solver.settle(_SETTLE * expected * cheapest, crawling, stop)
+        solver.settle(_SETTLE * expected * cheapest, stop)
 
 
 def _ending(interrupted: bool, stalled: bool, last: bool) -> Status | None:

@@ -43,12 +43,7 @@ def shift_along(t: Traffic, stream: Indices, hot: Indices, heat: float) -> tuple
 
 @subkernel
 def _shift(t: Traffic, stream: Indices, at: int) -> tuple[float, bool]:
-    """A Newton step on one detour. Returns its excess cost, and whether it may be needed again.
-
-    A detour whose dearer side is empty is still needed if the difference is within the horizon, and
-    is one that a shift of its own size elsewhere would reverse. Without such detours, origins that
-    should swap two steep links take turns to undo each other's moves.
-    """
+    """A Newton step on one detour. Returns its excess cost, and whether it may be needed again."""
     flow, (first, middle, end) = t.origin_flow[stream[at]], bounds(stream, at)
     gain, slope = gain_and_slope(t, stream, at)
     dear, cheap = ((first, middle), (middle, end)) if gain > 0 else ((middle, end), (first, middle))
@@ -58,7 +53,7 @@ def _shift(t: Traffic, stream: Indices, at: int) -> tuple[float, bool]:
     room = room_on(flow, stream, *dear)
     if not room > 0:
         held = room_on(flow, stream, *cheap)
-        return 0.0, 0 < held < np.inf and gain <= min(_HORIZON * t.tolerance, slope * held)
+        return 0.0, 0 < held < np.inf and _within_reach(t, gain, slope * held)
     step = amount = min(room, gain / slope)
     left = gain
     for _ in range(_HALVINGS):
@@ -67,4 +62,13 @@ def _shift(t: Traffic, stream: Indices, at: int) -> tuple[float, bool]:
             break
         step /= 2  # the cost curves too sharply for its slope to be a guide
         amount = -step
-    return room * gain, step < room or left <= min(_HORIZON * t.tolerance, slope * room)
+    return room * gain, step < room or _within_reach(t, left, slope * room)
+
+
+@subkernel
+def _within_reach(t: Traffic, difference: float, swing: float) -> bool:
+    """Whether an empty side may yet become the cheaper, by a shift of like size elsewhere.
+
+    Without such detours, origins that should swap two steep links undo each other's moves.
+    """
+    return t.thorough or difference <= min(_HORIZON * t.tolerance, swing)

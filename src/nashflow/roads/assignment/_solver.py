@@ -105,13 +105,23 @@ class Solver:
             area -= self.cost.integral(self.preload).sum()
         return float(area) + self.paid(self.fixed)
 
-    def search(self, tolerance: float, enough: float, trust: float) -> tuple[float, bool]:
-        """Find detours that save more than `tolerance`, and shift flow along them once.
+    def aim(self, tolerance: float, trust: float, thorough: bool) -> None:
+        """Set how finely the next round works.
+
+        A `thorough` one prices exactly, keeps every detour and adds joint Newton steps. That costs
+        more than it saves unless single shifts have slowed to a crawl.
+        """
+        self._traffic = self._traffic._replace(
+            tolerance=tolerance, trust=0.0 if thorough else trust, thorough=thorough
+        )
+
+    def search(self, enough: float) -> tuple[float, bool]:
+        """Find detours that save more than the tolerance, and shift flow along them once.
 
         No flow moves unless the excess cost is above `enough`. Returns what all trips would have
         paid on cheapest routes, and whether flow moved.
         """
-        self._traffic, self._count = self._traffic._replace(trust=trust, tolerance=tolerance), 0
+        tolerance, self._count = self._traffic.tolerance, 0
         span = np.zeros((self.rows[-1], 2), int)
         locate(self.detours, span)
         cheapest, excess, costs = 0.0, 0.0, self.time + self.fixed
@@ -127,15 +137,11 @@ class Solver:
         self.detours = np.concatenate([*kept, *waiting, self.detours[:0]])
         return cheapest, bool(kept)
 
-    def settle(self, goal: float, jointly: bool, stop: threading.Event) -> None:
-        """Shift along the known detours until their excess cost is below `goal`, or for a while.
-
-        `jointly` adds Newton steps on all at once, which cost more than they save unless single
-        shifts have slowed to a crawl.
-        """
+    def settle(self, goal: float, stop: threading.Event) -> None:
+        """Shift along the known detours until their excess cost is below `goal`, or for a while."""
         excess = goal
         for i in range(_PASSES):
-            if jointly and i % 4 == 3:
+            if self._traffic.thorough and i % 4 == 3:
                 newton_step(self._traffic, self.detours)
             self.detours, excess = self._shift(self.detours, excess / max(self._count, 1))
             if excess <= goal or stop.is_set():

@@ -18,6 +18,7 @@ class Traffic(NamedTuple):
     Time follows its slope until the flow is further than `trust` times the `ANCHOR` from that
     anchor, the flow at which `formula` was last evaluated. Turns have an infinite anchor. An origin
     pays the time plus row `class_of[origin]` of `fixed`. `tolerance` is that of the last search.
+    If `thorough`, no detour that could carry flow again is dropped.
     """
 
     state: Floats
@@ -28,6 +29,7 @@ class Traffic(NamedTuple):
     class_of: Indices
     trust: float = 0.0
     tolerance: float = 0.0
+    thorough: bool = False
 
 
 @kernel
