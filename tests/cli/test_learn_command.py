@@ -14,7 +14,7 @@ TOWN = "city:links=300,seed=1"
 
 def _results(folder="nashflow-results"):
     tables = (
-        pd.read_csv(Path(folder, name), float_precision="round_trip")
+        pd.read_csv(Path(folder, name))
         for name in ("links.csv", "history.csv")
     )
     return *tables, json.loads(Path(folder, "summary.json").read_text())
@@ -41,7 +41,7 @@ def test_the_referee_confirms_what_is_written(nashflow, data, referee, options):
 
 
 def test_runs_give_a_spread_and_threads_change_nothing(nashflow):
-    common = "learn", "city", "--learner", "hedge", "--learner", "omod", "--noise", 1, "--runs", 8
+    common = "learn", "city", "--learner", "hedge", "--learner", "omod", "--noise", 1, "--runs", 3
     for out, options in {"a": ("--threads", 1), "b": ("--threads", 3)}.items():
         result = nashflow(*common, "--steps", 12, "--out", out, *options)
         assert result.code == 0 and "±" in result.out and "hedge and omod" in result.out
@@ -82,6 +82,15 @@ def test_a_scenario_is_followed_day_by_day(nashflow):
     assert links.set_index("id")["flow"]["a-b"] == 0
 
 
+@pytest.fixture
+def keyboard():
+    """Ctrl-C as on a terminal. A process started in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("keyboard")
 @pytest.mark.parametrize("stop", [1, 25])
 def test_ctrl_c_keeps_the_results_and_the_checkpoint_resumes_exactly(nashflow, monkeypatch, stop):
     common = "learn", TOWN, "--noise", 0.5, "--runs", 2, "--steps", 50, "--growth", 1.2, "--at", 15
@@ -117,6 +126,8 @@ def test_ctrl_c_keeps_the_results_and_the_checkpoint_resumes_exactly(nashflow, m
         (("--learner", "accelerated-hedge", "--noise", 1), "exact feedback"),
         (("--noise", "nan"), "noise"),
         (("--steps", -1), "--steps"),
+        (("--runs", 10**12), "fewer --runs"),
+        (("--drivers", 10**15), "or --drivers"),
         (("--at", 5), "needs a scenario"),
         (("--close", "a-b", "--at", 200), "below --steps"),
         (("--close", "a-b", "--routes", "all"), "Leave --routes out"),

@@ -127,7 +127,7 @@ def test_every_cost_family(tangle, family):
 
 
 def test_drivers_adapt_to_a_closure_and_to_a_new_link():
-    new_link = {"from": "a", "to": "b", "id": "new", "like": "a-b"}
+    new_link = {"from": "a", "to": "b", "id": "new", "like": "a-t", "a0": 10}
     changes = {105: nf.roads.Scenario(close=["a-b"]), 400: nf.roads.Scenario(add=[new_link])}
     game = nf.games.routing(nf.roads.read("braess"), changes=changes)
     record = {"cost": lambda game, x: game.measures(x)["total_cost"] / 6}

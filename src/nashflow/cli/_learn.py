@@ -1,5 +1,6 @@
 """`nashflow learn`."""
 
+import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from nashflow.roads.routes._outcome import Outcome
 
 _MOST_ROWS = 1000
+_LEAST_NUMBERS_PER_ROUTE = 12
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class Learning:
 
     def play(self, game: "RoutingGame", learners: list[Any]) -> "Run":
         """The run as far as it got, even if it was interrupted."""
+        self._check_memory(game)
         with progress_bar("Learning", self.steps) as show:
 
             def progress(done: int, latest: dict[str, Any]) -> None:
@@ -126,6 +129,21 @@ class Learning:
                 )
             except Interrupted as stop:
                 return stop.result
+
+    def _check_memory(self, game: "RoutingGame") -> None:
+        """Refuse at once what is sure not to fit, since the system would kill it later."""
+        numbers = _LEAST_NUMBERS_PER_ROUTE * game.size + (self.drivers or 0) * game.n_players
+        needed = 8 * self.runs * numbers
+        memory = (
+            os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+            if hasattr(os, "sysconf")
+            else needed
+        )
+        if needed > memory:
+            raise InputError(
+                f"This needs over {needed / 1e9:,.0f} GB, and the machine has {memory / 1e9:,.0f}. "
+                "Ask for fewer --runs or --drivers, or spread the runs with `nashflow sweep`."
+            )
 
     def _feedback(self) -> Any:
         if self.bandit:

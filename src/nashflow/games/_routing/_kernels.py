@@ -48,8 +48,9 @@ def _shape(values: Any, *trees: Any, n_links: int, transposed: bool, threads: in
 
 
 def _multiply(transposed: bool, threads: int, _: Any, out: Any, values: Any, *trees: Any) -> None:
-    rows = (readable(a).reshape(-1, a.shape[-1]) for a in (values, out))
-    (along_routes if transposed else onto_links)(Condensed(*map(readable, trees)), *rows, threads)
+    given, result = (readable(a).reshape(-1, a.shape[-1]) for a in (values, out))
+    product = along_routes if transposed else onto_links
+    product(Condensed(*map(readable, trees)), given, result, threads)
 
 
 def _call(*arguments: Array, n_links: int, transposed: bool, threads: int) -> Array:

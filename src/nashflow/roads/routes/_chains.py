@@ -51,8 +51,9 @@ def condense(forest: Forest, n_links: int, threads: int = 1) -> Condensed:
         trees.first_route[:] = part.first_route
         chains = blank(1, part.n_nodes + 1, 0)
         width = int(np.diff(part.first_node).max(initial=0))
-        lists = (np.zeros(n, np.uint32) for n in (n_links, *[part.n_nodes + 1] * 2))
-        _condense(part, trees, chains, *lists, np.empty((3, width), np.uint32))
+        starting, work = np.zeros(n_links, np.uint32), np.empty((3, width), np.uint32)
+        child, sibling = np.zeros((2, part.n_nodes + 1), np.uint32)
+        _condense(part, trees, chains, starting, child, sibling, work)
         return trees, chains
 
     parts_of_trees, parts_of_chains = zip(*in_order(one, range(count), threads), strict=True)

@@ -73,7 +73,7 @@ def discover(
         seen = _survey(who, routes, x[run])
         worthwhile = _NEGLECTED * seen.measures["gap"] / who.mass.size
         forgotten = np.clip(seen.measures["relative_gap"], *_FORGOTTEN)
-        return _propose(who, routes, x[run], active[run], seen, worthwhile, forgotten)
+        return _propose(who, routes, x[run], active[run], seen, (worthwhile, forgotten))
 
     proposals = travellers.each_run(len(x), propose)
     measures = _by_name([proposal.measures for proposal in proposals], active)
@@ -93,7 +93,7 @@ def adapt(travellers: Travellers, forest: Forest, x: Floats, active: Mask) -> Re
 
     def propose(who: Travellers, run: int) -> _Proposal:
         seen = _survey(who, unpriced, x[run])
-        return _propose(who, routes, x[run], active[run], seen, np.inf, 0.0)
+        return _propose(who, routes, x[run], active[run], seen, (np.inf, 0.0))
 
     return _revise(travellers, forest, x, travellers.each_run(len(x), propose))
 
@@ -120,7 +120,7 @@ def _propose(
     x: Floats,
     active: Mask,
     seen: _Survey,
-    *limits: float,
+    limits: tuple[float, float],
 ) -> _Proposal:
     cost = route_sums(routes.condensed, seen.link_cost, travellers.threads)
     cost += routes.fixed_cost

@@ -50,9 +50,9 @@ class Forest(NamedTuple):
 
 def blank(n_trees: int, n_nodes: int, n_routes: int) -> Forest:
     """Room for a kernel to write a forest in."""
-    offsets = (np.zeros(n_trees + 1, np.int64) for _ in range(2))
-    nodes = (np.empty(n, np.uint32) for n in (n_nodes, n_nodes, n_routes))
-    return Forest(*offsets, *nodes, np.empty(n_routes, np.int32))
+    first_node, first_route = np.zeros((2, n_trees + 1), np.int64)
+    parent, link, leaf = (np.empty(n, np.uint32) for n in (n_nodes, n_nodes, n_routes))
+    return Forest(first_node, first_route, parent, link, leaf, np.empty(n_routes, np.int32))
 
 
 def bare(n_trees: int) -> Forest:

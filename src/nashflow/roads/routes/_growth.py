@@ -40,9 +40,9 @@ def of_links(
     first_node = roots + np.arange(n_trees + 1)
     parent = np.arange(links.size) - np.repeat(roots[:-1], np.diff(roots))
     parent[first[:-1]] = 0
-    nodes = (np.insert(a.astype(np.uint32), roots[:-1], 0) for a in (parent, links))
+    parent, link = (np.insert(a.astype(np.uint32), roots[:-1], 0) for a in (parent, links))
     leaf = (first[1:] - roots[tree]).astype(np.uint32)
-    strands = Forest(first_node, first_route, *nodes, leaf, pair.astype(np.int32))
+    strands = Forest(first_node, first_route, parent, link, leaf, pair.astype(np.int32))
     return union([strands], np.ones(pair.size, bool), n_links, strands=True)
 
 
@@ -62,7 +62,7 @@ def union(
         blank(n_trees, source.n_nodes, source.n_routes),
         np.empty(keep.size, np.int32),
     )
-    work = _Work(*(np.empty(width + 1, np.uint32) for _ in range(7)), np.zeros(n_links, np.uint32))
+    work = _Work(np.zeros(n_links, np.uint32), *np.empty((7, width + 1), np.uint32))
     span = int(np.ptp(source.pair)) if source.n_routes else 0
     _unite(source, keep, strands, merged, position, work, np.empty(span + 2, np.int64))
     return merged.part(0, n_trees), position
@@ -104,14 +104,14 @@ def _trace(
 class _Work(NamedTuple):
     """One tree under construction. Nodes on the same link form a list: `latest`, then `earlier`."""
 
+    latest: Indices
     parent: Indices
     link: Indices
     depth: Indices
     earlier: Indices
     image: Indices
     rank: Indices
-    count: Indices
-    latest: Indices
+    tally: Indices
 
 
 @kernel
@@ -170,7 +170,7 @@ def _graft(
 @subkernel
 def _write_nodes(work: _Work, size: int, out: Forest, tree: int) -> None:
     """Store the nodes by depth, so that a pass over them never waits for its last result."""
-    root, count = out.first_node[tree], work.count
+    root, count = out.first_node[tree], work.tally
     for depth in range(size + 1):
         count[depth] = 0
     for node in range(size):

@@ -8,6 +8,7 @@ import numpy as np
 
 from nashflow._errors import InputError
 from nashflow.roads._network import Network
+from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.paths._reachable import routable
 from nashflow.roads.paths._router import Router
 from nashflow.roads.routes._travellers import Travellers
@@ -37,7 +38,7 @@ class Plan:
         if not any(len(vehicles.trips) for vehicles in network.classes):
             raise InputError(f"{network.name} has no trips. Give a trip table as its demand.")
 
-        def ready(network: Network) -> tuple[Any, ...]:
+        def ready(network: Network) -> tuple[Network, Router, LinkCost]:
             router = Router(network, threads)
             cost = network.cost.marginal() if objective == "system" else network.cost
             return routable(network, router, drop_unreachable), router, cost
