@@ -6,8 +6,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from nashflow.core import Game
-
 from ._constraints import Lagrangian, own_game
 from ._loops import both, negate, repeat, unless
 from ._plan import SMALL, run_plan

@@ -74,12 +74,14 @@ def _weights(gram: Array, filled: Array) -> Array:
 
 
 def _step_size(problem: Problem, x: Array, field: Array) -> Array:
-    """Somewhat less than the inverse of F's slope in a generic direction."""
-    metric = _metric(problem)
-    nudge = 1e-4 * (1 + jnp.abs(x)) * ripple(x.size)
-    moved = problem.space.project(x + nudge)
-    slope = norm(problem.space.tangent(metric * (problem(moved) - field))) / norm(moved - x)
-    return 0.6 * metric / jnp.where(slope > 0, slope, 1.0)
+    """Between the inverses of F's typical slope and of its steepest, from two power iterations."""
+    metric, direction, slopes = _metric(problem), ripple(x.size), jnp.ones(())
+    for _ in range(2):
+        moved = problem.space.project(x + 1e-4 * (1 + norm(x)) * direction / norm(direction))
+        direction = problem.space.tangent(metric * (problem(moved) - field))
+        slope = norm(direction) / norm(moved - x)
+        slopes *= jnp.where(slope > 0, slope, 1.0)
+    return 0.7 * metric / jnp.sqrt(slopes)
 
 
 def _metric(problem: Problem) -> Any:
