@@ -36,7 +36,7 @@ def test_a_killed_sweep_resumes_and_ends_with_the_same_table(nashflow):
     assert kept
     assert not Path("broken/results.csv").exists()
 
-    assert f"4 tasks, {len(kept)} of them done earlier" in nashflow(*arguments, "broken").out
+    assert f"4 tasks, {len(kept)} done earlier" in nashflow(*arguments, "broken").out
     assert {path: path.stat().st_mtime_ns for path in kept} == kept
     assert nashflow(*arguments, "whole").code == 0
     assert Path("broken/results.csv").read_bytes() == Path("whole/results.csv").read_bytes()

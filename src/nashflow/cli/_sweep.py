@@ -5,6 +5,7 @@ from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import nashflow as nf
 from nashflow._errors import Interrupted, NotConverged
 from nashflow.cli._options import Argument, Option
 from nashflow.cli._outputs import DEFAULT_OUT, Out, listed, prepare_folder
@@ -30,7 +31,7 @@ def sweep(
 
     Run it again with the same --out to resume: only missing or changed tasks are run.
     """
-    import nashflow as nf
+    from nashflow.report._numbers import counted
     from nashflow.studies.sweeps._table import FILES
 
     with compile_notice():
@@ -51,7 +52,7 @@ def sweep(
         except Interrupted:
             print_summary(f"Finished tasks are kept in {out}. The same command resumes.", {})
             raise
-    title = f"{network.name}: {counts[-1]:,} tasks, {counts[0]:,} of them done earlier"
+    title = f"{network.name}: {counted(counts[-1], 'task')}, {counts[0]:,} done earlier"
     print_summary(title, _outcomes(table) | {"Results": listed(out, FILES)}, network.notes)
     failed = table[table["status"] == "failed"]
     if len(failed):

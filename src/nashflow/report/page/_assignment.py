@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nashflow.report._numbers import number
+from nashflow.report._numbers import counted, number
 from nashflow.report.page._chart import Chart, Series
 from nashflow.report.page._links import LinkView
 from nashflow.report.page._page import write_page
@@ -44,7 +44,7 @@ def size(network: Network) -> str:
     """The counts of a network's links, pairs and trips."""
     pairs = sum(len(vehicles.trips) for vehicles in network.classes)
     trips = sum(vehicles.trips.volume.sum() for vehicles in network.classes)
-    return f"{network.n_links:,} links, {pairs:,} pairs, {number(trips)} trips"
+    return ", ".join(map(counted, (network.n_links, pairs, trips), ("link", "pair", "trip")))
 
 
 def shortfall(result: "Assignment") -> str:

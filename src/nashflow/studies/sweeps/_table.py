@@ -45,5 +45,6 @@ def write(table: "DataFrame", folder: Path) -> None:
     parquet, csv, plot = (folder / name for name in FILES)
     with atomic(parquet) as scratch:
         table.to_parquet(scratch, index=False)
-    write_csv(csv, {name: column.to_numpy() for name, column in table.items()})
+    # As objects, whole numbers stay whole beside the blanks of a failed task.
+    write_csv(csv, {name: cells.to_numpy(object, na_value=None) for name, cells in table.items()})
     nf.report.plot_sweep(table, plot)
