@@ -2,6 +2,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import scipy.integrate
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,6 +35,21 @@ def test_jumps_are_found_anywhere_and_the_error_covers_them(edges):
     found = nf.path_integral_estimate(staircase(edges), [0], [1])
     assert abs(found.value - (3 - sum(edges))) <= found.error + 1e-14
     assert found.error < 1e-10
+
+
+def test_tail_drop_agrees_with_scipy_when_scipy_is_told_where_the_jump_is():
+    game, random = nf.games.tail_drop(3, 2), np.random.default_rng(0)
+    for a, b in zip(
+        random.uniform(0, 0.3, (200, 3)), random.uniform(0.5, 1, (200, 3)), strict=True
+    ):
+
+        def congested(t, a=a, b=b):
+            x = a + t * (b - a)
+            return (1 - 2 * (x.sum() - x) / x.sum() ** 2) @ (b - a)
+
+        jump = (1 - a.sum()) / (b - a).sum()
+        expected = a.sum() - 1 + scipy.integrate.quad(congested, jump, 1)[0]
+        assert abs(nf.path_integral(game, a, b) - expected) < 1e-11
 
 
 def test_a_loose_tolerance_reports_its_error():

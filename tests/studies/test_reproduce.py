@@ -29,6 +29,12 @@ def test_the_paper_s_comparator_gives_negative_regret(tmp_path):
     assert figures["average one-step regret"][-1] < 0
 
 
+def test_the_frequency_weighted_comparator_gives_falling_regret(tmp_path):
+    figures = nf.studies.reproduce("figure-4", tmp_path, comparator="frequency").figures
+    early, middle, late = figures["average one-step regret"]
+    assert early > 2.5 * middle > 2.5**2 * late > 0
+
+
 def test_figures_1_to_3(tmp_path):
     one, two, three = (nf.studies.reproduce(f"figure-{k}", tmp_path).figures for k in (1, 2, 3))
     assert_allclose(list(one.values()), [1 - 0.65, 1 - 0.65, -1.6, 1.4])
