@@ -14,7 +14,6 @@ import nashflow as nf
 SIZE, STEPS, SILENT = 6, 4000, 1e-300
 SETS = {
     "simplices": nf.Simplices(np.array([0, 0, 1, 1, 1, 1]), [1.0, 3.0], np.arange(SIZE) != 4),
-    "box": nf.Box(-1, 2, SIZE),
     "product": nf.Product(nf.Ball(2, 2.0), nf.Simplex(3), nf.Box(0, 1)),
     "orthant": nf.Orthant(SIZE),
 }

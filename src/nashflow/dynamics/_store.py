@@ -1,7 +1,7 @@
 """Saved state: plain arrays in a versioned NumPy archive, tied to what produced them."""
 
+import dataclasses
 import hashlib
-import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -101,9 +101,14 @@ def bring_back(driver: Driver, saved: Sections) -> None:
     driver.restart_records(saved.get("history", {}), saved.get("measures", {}))
 
 
-def outline(tree: Any) -> str:
-    """The classes and static settings of a pytree, without memory addresses."""
-    return re.sub(r"0x[0-9a-f]+", "", eqx.tree_pformat(tree))
+def outline(node: Any) -> str:
+    """The classes, flags and function names in a module, in words that no library chooses."""
+    if dataclasses.is_dataclass(node):
+        parts = [getattr(node, field.name) for field in dataclasses.fields(node)]
+        return type(node).__name__ + outline(parts)
+    if isinstance(node, list | tuple):
+        return f"({','.join(map(outline, node))})"
+    return repr(node) if isinstance(node, bool | str) else getattr(node, "__name__", "")
 
 
 def digest(text: str, data: Any) -> str:

@@ -108,16 +108,6 @@ class DualAveraging(AbstractLazyLearner):
         geometry: As for `OMoMD`.
     """
 
-    def __init__(
-        self,
-        step_size: StepSize = None,
-        *,
-        decay: float | None = None,
-        geometry: AbstractGeometry | str | None = None,
-    ) -> None:
-        self.geometry = geometries.chosen(geometry)
-        self.step = steps.chosen(step_size, decay)
-
     def default_step(self, setting: Setting, geometry: AbstractGeometry) -> AbstractStep:
         return SecondOrder() if isinstance(geometry, Entropy) else Adaptive()
 

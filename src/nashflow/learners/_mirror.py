@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, Self
 from jax import Array
 
 from nashflow.core import Remap, Simplices
+from nashflow.learners import geometry as geometries
+from nashflow.learners import steps
 from nashflow.learners._base import AbstractLearner, Setting, Space
 from nashflow.learners.geometry import AbstractGeometry, Entropy, Euclidean, Point, suited
-from nashflow.learners.steps import AbstractStep, Adaptive, Responsive, Round, SecondOrder
+from nashflow.learners.steps import AbstractStep, Adaptive, Responsive, Round, SecondOrder, StepSize
 
 
 class AbstractMirrorLearner(AbstractLearner):
@@ -16,6 +18,16 @@ class AbstractMirrorLearner(AbstractLearner):
 
     geometry: Any
     step: Any
+
+    def __init__(
+        self,
+        step_size: StepSize = None,
+        *,
+        decay: float | None = None,
+        geometry: AbstractGeometry | str | None = None,
+    ) -> None:
+        self.geometry = geometries.chosen(geometry)
+        self.step = steps.chosen(step_size, decay)
 
     def prepare(self, setting: Setting) -> Self:
         geometry = suited(self.geometry, setting.space)

@@ -7,11 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import AbstractSet, Remap
-from nashflow.learners import geometry as geometries
-from nashflow.learners import steps
 from nashflow.learners._mirror import AbstractMirrorLearner
-from nashflow.learners.geometry import AbstractGeometry, Point
-from nashflow.learners.steps import Round, StepSize
+from nashflow.learners.geometry import Point
+from nashflow.learners.steps import Round
 
 
 class LookaheadState(NamedTuple):
@@ -23,16 +21,6 @@ class LookaheadState(NamedTuple):
 
 class AbstractLookahead(AbstractMirrorLearner):
     """Keeps a base point, and plays where the last loss would take it."""
-
-    def __init__(
-        self,
-        step_size: StepSize = None,
-        *,
-        decay: float | None = None,
-        geometry: AbstractGeometry | str | None = None,
-    ) -> None:
-        self.geometry = geometries.chosen(geometry)
-        self.step = steps.chosen(step_size, decay)
 
     def init(self, space: AbstractSet, x: Array) -> LookaheadState:
         base = self.geometry.point(space, x)
