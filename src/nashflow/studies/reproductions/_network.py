@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import jax
 import numpy as np
 
 from nashflow._errors import InputError
 from nashflow.analysis import best_fixed, curl_bounds, regret
+from nashflow.core import Game
 from nashflow.dynamics import play
 from nashflow.games import farthest_equilibrium, random_mln
 from nashflow.learners import OMoD
@@ -39,7 +39,9 @@ def adversarial_network(picture: Path, *, comparator: str = "best") -> Findings:
         u = best_fixed(run).x
     else:
         shares = counts if comparator == "frequency" else None
-        u = solve(jax.tree.map(lambda *each: np.average(each, 0, shares), *networks)).x
+        forms = zip(*(network.affine_form for network in networks), strict=True)
+        matrix, offset = (np.average(part, 0, shares) for part in forms)
+        u = solve(Game.affine(matrix, offset, networks[0].space)).x
     found, bounds = regret(run, u), curl_bounds(run, u)
     sums = {"one_step": found.one_step, "two_step": found.two_step}
     sums |= {"tight_bound": bounds.tight, "stokes_bound": bounds.stokes}
