@@ -32,7 +32,11 @@ class _PackageCache(FunctionCache):
         """As Numba's, less importing its whole compiler: a fifth of a second in every process."""
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            try:
+                return self._load_overload(sig, target_context)
+            except (ImportError, AttributeError):  # written by a version with other classes
+                self.flush()
+        return None
 
 
 def kernel(function: Function) -> Function:

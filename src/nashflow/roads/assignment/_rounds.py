@@ -39,7 +39,7 @@ def iterate(
             trust=min(0.05, expected**0.5 / 2),  # the error of a tangent is of second order
             thorough=len(history) > _CRAWL and best > min(history[:-_CRAWL])[0] / 4,
         )
-        cheapest, moved = solver.search(enough=np.inf if ending else target * scale)
+        cheapest, moved = solver.search(np.inf if ending else target * scale, stop)
         gap = 1 - cheapest / total if total else 0.0
         history.append((gap, potential))
         if progress is not None:

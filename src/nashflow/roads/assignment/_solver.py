@@ -115,7 +115,7 @@ class Solver:
             tolerance=tolerance, trust=0.0 if thorough else trust, thorough=thorough
         )
 
-    def search(self, enough: float) -> tuple[float, bool]:
+    def search(self, enough: float, stop: threading.Event) -> tuple[float, bool]:
         """Find detours that save more than the tolerance, and shift flow along them once.
 
         No flow moves unless the excess cost is above `enough`. Returns what all trips would have
@@ -128,7 +128,7 @@ class Solver:
         waiting, kept = [], []
         for vehicles, blocks, cost in zip(self.network.classes, self.blocks, costs, strict=True):
             search = Search(self.router.graph, cost, self.flows, tolerance, self.detours, span)
-            find = partial(self._find, search)
+            find = partial(self._find, search, stop)
             for stream, least, waste in self.router.search(self.router.metric(cost), blocks, find):
                 cheapest, excess = cheapest + vehicles.pce * least, excess + waste
                 waiting.append(stream)
@@ -181,10 +181,14 @@ class Solver:
         graph, passing = self.router.graph, np.zeros(self.router.n_vertices)
         return load_block(graph, cost, block, space.distance, space.tree, self.flows, pce, passing)
 
-    def _find(self, search: Search, block: Block, space: Workspace) -> tuple[Indices, float, float]:
+    def _find(
+        self, search: Search, stop: threading.Event, block: Block, space: Workspace
+    ) -> tuple[Indices, float, float]:
         if not hasattr(self._local, "finder"):
             self._local.finder = empty_finder(self.router.n_vertices, search.cost.size)
         finder = self._local.finder
+        if stop.is_set():  # only the gap is wanted now
+            search = search._replace(tolerance=np.inf)
         end, cheapest, excess = find_detours(search, block, space.distance, space.tree, finder)
         return finder.stream[:end].copy(), cheapest, excess
 
