@@ -1,8 +1,30 @@
 """What a benchmark is, and how one side of it is timed."""
 
+import os
+import secrets
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+SHARED = Path(__file__).parents[2] / "shared"
+TNTP = SHARED / "data" / "tntp"
+
+_WATCH = """
+import resource, subprocess, sys, threading, time
+start = time.perf_counter()
+child = subprocess.Popen(sys.argv[2:], stdout=subprocess.DEVNULL)
+timer = threading.Timer(float(sys.argv[1]), child.kill)
+timer.start()
+status, seconds = child.wait(), time.perf_counter() - start
+timer.cancel()
+late = seconds > float(sys.argv[1])
+print("inf" if late else seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(0 if late else status)
+"""
 
 
 @dataclass(frozen=True)
@@ -38,3 +60,26 @@ def best(call: Callable[[], object], repeats: int = 5, budget: float = 2.0) -> f
     while len(times) < repeats and sum(times) < budget:
         times.append(once(call))
     return min(times)
+
+
+def process(*command: object, limit: float | None = None, **options: Any) -> tuple[float, float]:
+    """A whole process's seconds and peak megabytes. The seconds are infinite past `limit`."""
+    # An installed package has its bytecode, so let this one keep it too.
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    environment |= {name: str(value) for name, value in options.pop("env", {}).items()}
+    # Linux counts a parent's memory in its child's peak, so a small go-between starts the process.
+    watched = [sys.executable, "-S", "-c", _WATCH, str(limit or 1e6), *map(str, command)]
+    done = subprocess.run(watched, env=environment, capture_output=True, text=True, **options)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 1024
+
+
+def command(*arguments: object, **options: Any) -> tuple[float, float]:
+    """`process` for one call of the nashflow command line."""
+    return process(sys.executable, "-m", "nashflow", *arguments, **options)
+
+
+def fresh_seed() -> int:
+    return secrets.randbits(31)
