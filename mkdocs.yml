@@ -1,0 +1,24 @@
+site_name: nashflow
+theme:
+  name: material
+  font: false
+markdown_extensions:
+  - pymdownx.superfences
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_source: false
+            show_root_heading: true
+            show_root_full_path: false
+            heading_level: 3
+nav:
+  - index.md
+  - Games: [tutorial.md, games.md, solving.md, playing.md, learners.md, online.md, analysis.md, rates.md, catalogue.md]
+  - Roads: [modelling.md, formats.md, command-line.md, routing.md, assignment.md]
+  - Papers: [papers.md, slides.md, corrections.md]
+  - Scale: [sweeps.md, gpu.md, benchmarks.md]
+  - Code: [architecture.md, reference.md]

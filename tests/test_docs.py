@@ -1,0 +1,39 @@
+"""Every example in the README and the manual runs, in order, in an empty folder."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def examples(page):
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "python":
+            yield code
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            if line.startswith("nashflow "):
+                yield shlex.split(line, comments=True)
+
+
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if any(examples(page))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(compile(example, page.name, "exec"), names)
+        else:
+            done = subprocess.run([sys.executable, "-m", *example], capture_output=True, text=True)
+            assert done.returncode == 0, f"{shlex.join(example)}\n{done.stderr}"
