@@ -41,11 +41,11 @@ def test_a_checkpoint_resumes_a_refining_batch_exactly(parallel, tmp_path):
     def go(**options):
         return nf.play(parallel, nf.Hedge(), 60, noise=0.01, runs=2, record="x", **options)
 
-    with pytest.raises(nf.Interrupted):
+    with pytest.raises(nf.Interrupted) as stopped:
         go(checkpoint=tmp_path, progress=stop_after(5))
     seen = []
     resumed, whole = go(checkpoint=tmp_path, progress=lambda done, _: seen.append(done)), go()
-    assert seen[0] == 11
+    assert seen[0] == stopped.value.result.steps + 1
     for part in ("x", "average", "history", "measures"):
         jax.tree.map(np.testing.assert_array_equal, getattr(resumed, part), getattr(whole, part))
 
