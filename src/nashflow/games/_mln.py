@@ -86,7 +86,7 @@ def mln(
         demand: An array with axes (service, network, market).
         demand_slopes: A square matrix over routes, in the order of `demand.ravel()`.
         production_costs: One number per service provider.
-        quality_value, quality_costs, quality_savings, pricing_costs: Shaped like `demand`.
+        quality_value: Shaped like `demand`, as are the last three arguments.
     """
     shape = numbers(demand, "demand").shape
     if len(shape) != 3 or 0 in shape:

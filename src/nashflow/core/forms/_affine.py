@@ -53,4 +53,5 @@ def affine(matrix: Any, offset: Any, space: Any) -> Game:
             f"`space` has {space.size} coordinates, but `matrix` has {n} rows. "
             "Give a set with one coordinate per row."
         )
-    return AffineGame(*jax.device_put((matrix, offset + np.zeros(n))), space, players=players)
+    matrix, offset = jax.device_put((matrix, offset + np.zeros(n)))
+    return AffineGame(matrix, offset, space, players=players)
