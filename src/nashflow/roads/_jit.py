@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.ccallback import CFunc
 from numba.core.runtime import rtsys
 
@@ -39,10 +39,17 @@ class _PackageCache(FunctionCache):
         return None
 
 
+def _cache_for(function: Callable[..., Any]) -> Any:
+    try:
+        return _PackageCache(function)
+    except RuntimeError:  # nowhere to write, so each process compiles for itself
+        return NullCache()
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    compiled._cache = _PackageCache(function)
+    compiled._cache = _cache_for(function)
     return cast(Function, compiled)
 
 
@@ -62,6 +69,6 @@ def c_function(function: Callable[..., Any], signature: Any, cached: bool) -> CF
         function, (signature.args, signature.return_type), {}, {"error_model": "numpy"}
     )
     if cached:
-        compiled._cache = _PackageCache(function)
+        compiled._cache = _cache_for(function)
     compiled.compile()
     return compiled
