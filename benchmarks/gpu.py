@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 import nashflow as nf
-from benchmarks.harness import Row, best, once
+from benchmarks.harness import TNTP, Row, best, fresh_seed, once
 
-CHICAGO_SKETCH = Path(__file__).parents[2] / "shared" / "data" / "tntp" / "Chicago-Sketch"
+CHICAGO_SKETCH = TNTP / "Chicago-Sketch"
 RUNS = 256
 
 
@@ -25,7 +25,7 @@ def rows(folder: Path = CHICAGO_SKETCH) -> Iterator[Row]:
     probe = [sys.executable, "-c", "import jax; jax.devices('gpu')"]
     if subprocess.run(probe, capture_output=True).returncode:
         return
-    seed = str(np.random.default_rng().integers(2**31))
+    seed = str(fresh_seed())
     gpu, cpu = (_side(platforms, folder, seed) for platforms in ("cuda,cpu", "cpu"))
     for ours, theirs in zip(gpu, cpu, strict=True):
         error = np.max(np.abs(np.divide(ours["result"], theirs["result"]) - 1))

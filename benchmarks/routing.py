@@ -1,11 +1,8 @@
 """Learning on road networks, against NumPy with SciPy's sparse products."""
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,9 +10,7 @@ import numpy as np
 import scipy.sparse
 
 import nashflow as nf
-from benchmarks.harness import Row, best, once
-
-DATA = Path(__file__).parents[2] / "shared" / "data" / "tntp"
+from benchmarks.harness import TNTP, Row, best, command, fresh_seed, once, process
 
 _SLIDES = """
 import sys, nashflow as nf
@@ -27,10 +22,10 @@ nf.play(game, learners, 100_000, noise=0.5, runs=200, seed=int(sys.argv[1]), **r
 
 
 def rows() -> Iterator[Row]:
-    seconds, megabytes = _process("-c", _SLIDES, _fresh_seed())
+    seconds, megabytes = process(sys.executable, "-c", _SLIDES, fresh_seed())
     case = "slides' experiment, 200 runs of 100,000 steps (whole process)"
     yield Row(case, seconds, limit=10, memory=megabytes, memory_limit=500)
-    if DATA.exists():
+    if TNTP.exists():
         yield _hedge_step("SiouxFalls", steps=5000, target=None)
         yield _hedge_step("Austin", steps=50, target=4)
 
@@ -38,9 +33,9 @@ def rows() -> Iterator[Row]:
 def large_rows(trips_path: Path) -> Iterator[Row]:
     """`nashflow learn` on Chicago Regional, with the synthetic trip table at `trips_path`."""
     with tempfile.TemporaryDirectory() as out:
-        inputs = DATA / "chicago-regional", "--demand", trips_path, "--out", out
+        inputs = TNTP / "chicago-regional", "--demand", trips_path, "--out", out
         factors = "--toll-factor", 0.1, "--distance-factor", 0.25
-        seconds, megabytes = _process("-m", "nashflow", "learn", *inputs, *factors, "--steps", 200)
+        seconds, megabytes = command("learn", *inputs, *factors, "--steps", 200)
         gap = json.loads(Path(out, "summary.json").read_text())["relative_gap"]
     case = "learn, 200 steps on Chicago Regional, synthetic trips (whole process)"
     yield Row(case, seconds, limit=120, memory=megabytes, memory_limit=6000, note=f"gap {gap:.1e}")
@@ -48,7 +43,7 @@ def large_rows(trips_path: Path) -> Iterator[Row]:
 
 def _hedge_step(name: str, steps: int, target: float | None) -> Row:
     """Both sides take the same constant steps over the routes that 100 steps of learning found."""
-    learnt = nf.play(nf.games.routing(nf.roads.read(DATA / name)), nf.Hedge(), 100)
+    learnt = nf.play(nf.games.routing(nf.roads.read(TNTP / name)), nf.Hedge(), 100)
     game = learnt.game.with_fixed_routes()
     start, rate = np.asarray(learnt.x)[: game.size], np.random.default_rng().uniform(0.005, 0.01)
 
@@ -89,18 +84,3 @@ def _numpy_hedge(game, start, rate, steps):
         return x
 
     return run
-
-
-def _process(*arguments: object) -> tuple[float, float]:
-    """The seconds and the peak megabytes of a Python process."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, child.args)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
-def _fresh_seed() -> int:
-    return int(np.random.default_rng().integers(2**31))

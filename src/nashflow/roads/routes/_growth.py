@@ -38,9 +38,9 @@ def of_links(
     tree = np.repeat(np.arange(n_trees), np.diff(first_route))
     roots = first[first_route]
     first_node = roots + np.arange(n_trees + 1)
-    parent = np.arange(links.size) - np.repeat(roots[:-1], np.diff(roots))
-    parent[first[:-1]] = 0
-    parent, link = (np.insert(a.astype(np.uint32), roots[:-1], 0) for a in (parent, links))
+    before = np.arange(links.size) - np.repeat(roots[:-1], np.diff(roots))
+    before[first[:-1]] = 0
+    parent, link = (np.insert(a.astype(np.uint32), roots[:-1], 0) for a in (before, links))
     leaf = (first[1:] - roots[tree]).astype(np.uint32)
     strands = Forest(first_node, first_route, parent, link, leaf, pair.astype(np.int32))
     return union([strands], np.ones(pair.size, bool), n_links, strands=True)
