@@ -1,9 +1,6 @@
 """The command line as a user meets it: start-up, the report in a browser, and sweeps."""
 
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -12,9 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import nashflow as nf
-from benchmarks.harness import Row, best, once
-
-DATA = Path(__file__).parents[2] / "shared" / "data" / "tntp"
+from benchmarks.harness import TNTP, Row, best, command, once
 
 
 def rows() -> Iterator[Row]:
@@ -24,29 +19,22 @@ def rows() -> Iterator[Row]:
         yield from sweep(Path(scratch))
 
 
-def _process(*arguments: object, **variables: object) -> None:
-    # An installed package has its bytecode, so let this one keep it too.
-    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    environment |= {name: str(value) for name, value in variables.items()}
-    command = [sys.executable, "-m", "nashflow", *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True, env=environment)
-
-
 def _network(name: str, links: int) -> str:
     """A real network if it is at hand, or else a generated one of its size."""
-    return str(DATA / name) if (DATA / name).exists() else f"city:links={links}"
+    return str(TNTP / name) if (TNTP / name).exists() else f"city:links={links}"
+
+
+def _fastest(*arguments: object, **options: object) -> float:
+    return min(command(*arguments, **options)[0] for _ in range(5))
 
 
 def start_up(folder: Path) -> Iterator[Row]:
-    yield Row("`nashflow --help`, whole process", best(lambda: _process("--help")), limit=0.2)
+    yield Row("`nashflow --help`, whole process", _fastest("--help"), limit=0.2)
     network = _network("SiouxFalls", 100)
-
-    def assign() -> None:
-        _process("assign", network, "--out", folder, NUMBA_CACHE_DIR=folder / "kernels")
-
+    assign, cache = ("assign", network, "--out", folder), {"NUMBA_CACHE_DIR": folder / "kernels"}
     case = f"`nashflow assign` on {Path(network).name}, whole process"
-    yield Row(f"{case}, first run ever", once(assign), limit=25)
-    yield Row(case, best(assign), limit=1)
+    yield Row(f"{case}, first run ever", command(*assign, env=cache)[0], limit=25)
+    yield Row(case, _fastest(*assign, env=cache), limit=1)
 
 
 def report(folder: Path) -> Iterator[Row]:
@@ -81,12 +69,20 @@ def report(folder: Path) -> Iterator[Row]:
 def sweep(folder: Path) -> Iterator[Row]:
     one, two = once(lambda: equal_tasks(1)), once(lambda: equal_tasks(2))
     case = "Sweep of 64 equal tasks on a 40 x 40 zero-sum game, two workers"
-    yield Row(case, two, None, "one worker", one, target=1.7, note="Starting workers included.")
+    yield Row(
+        case,
+        two,
+        None,
+        "one worker",
+        one,
+        target=1.7,
+        note="Tasks of about 1 s; each worker's start, some 4 s, is included.",
+    )
     study = folder / "study.toml"
     study.write_text('network = "city:links=1000"\nnoise = 0.1\nseeds = 4\n')
 
     def run(out: str) -> float:
-        return once(lambda: _process("sweep", study, "--out", folder / out))
+        return command("sweep", study, "--out", folder / out)[0]
 
     first, case = run("first"), "`nashflow sweep` of one task on 1,000 links, whole process"
     yield Row(case, run("second"), first, note="Mostly start-up, which no second worker shortens.")
@@ -96,5 +92,5 @@ def sweep(folder: Path) -> Iterator[Row]:
 def equal_tasks(workers: int) -> None:
     game = nf.games.zero_sum(np.random.default_rng().normal(size=(40, 40)))
     rates = np.geomspace(0.001, 0.1, 64)
-    table = nf.studies.sweep(game, rates=rates, noise=0.1, seeds=4, steps=70_000, workers=workers)
+    table = nf.studies.sweep(game, rates=rates, noise=0.1, seeds=4, steps=150_000, workers=workers)
     assert set(table["status"]) == {"finished"}
