@@ -17,6 +17,7 @@ import numpy as np
 
 import nashflow as nf
 from nashflow.roads import formats, read
+from nashflow.roads.formats import _csv
 
 SECONDS, SPARE_BYTES = 60, 1_000_000_000
 CASES = {
@@ -145,6 +146,7 @@ def main(root, seed, rounds):
     files, outcomes = sorted(root.glob("*/*")), Counter()
     for number in range(rounds):
         rng = random.Random(f"{seed} {number}")
+        _csv._WORTH_COMPILING = number % 2 * 10**9  # every other round tries the compiled way
         path = rng.choice(files)
         data = whole = path.read_bytes()
         for _ in range(rng.choice([1, 1, 2, 4])):

@@ -217,3 +217,18 @@ def test_lima(data, free_flow_total):
     assert (network.n_nodes, network.n_links) == (2232, 6095)
     assert network.classes[0].trips.volume.sum() == 32041 - 2476
     assert free_flow_total(network) == pytest.approx(211784.4026, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("end", "footer"), [("2", "Total"), ("2", "Summe"), ("2", "Source: survey"), ("b", "TOTAL:")]
+)
+def test_a_footer_of_the_node_table_is_no_node(folder, end, footer):
+    links, nodes = f"from,to,time,capacity\n1,{end},3,4\n", f"node,x,y\n1,0,0\n{end},1,1\n9,2,2\n"
+    assert read(folder(links_csv=links, nodes_csv=nodes)).n_nodes == 3
+    with pytest.raises(nf.InputError, match=rf"line 5: node '{footer}' is on no link.*Delete"):
+        read(folder(nodes_csv=f"{nodes}{footer},3,3\n"))
+
+
+def test_a_node_on_a_link_may_be_called_total(folder):
+    files = folder(links_csv="from,to,time,cap\n1,Total,3,4\n", nodes_csv="node,x\n1,0\nTotal,1\n")
+    assert read(files).node_ids.tolist() == ["1", "Total"]

@@ -61,6 +61,8 @@ class Numbers(Column):
         return np.ascontiguousarray(self.cells, np.float64)
 
     def ids(self) -> "Ids":
+        if self.cells.dtype == np.int64:
+            return Ids(self.cells)
         with np.errstate(invalid="ignore"):
             whole = self.cells.astype(np.int64)
         refuse(whole != self.cells, "is not an id. Use whole numbers.")
@@ -84,7 +86,7 @@ class Ids(Column):
     codes: Indices | None = None
 
     def per_row(self, per_label: NDArray[Any]) -> NDArray[Any]:
-        return per_label if self.codes is None else per_label[self.codes]
+        return per_label if self.codes is None else per_label.take(self.codes)
 
     def values(self) -> NDArray[Any]:
         return self.per_row(self.labels)
@@ -110,11 +112,15 @@ def positions(wanted: NDArray[Any], known: NDArray[Any]) -> Indices:
     """Where each wanted id stands among the known ones; -1 if nowhere. 7 matches "7"."""
     if not (known.size and wanted.dtype.kind == known.dtype.kind == "i"):
         index = {str(label): at for at, label in enumerate(known.tolist())}
-        return np.array([index.get(str(label), -1) for label in wanted.tolist()], np.int32)
+        labels, codes = np.unique(wanted, return_inverse=True)
+        return np.array([index.get(str(label), -1) for label in labels.tolist()], np.int32)[codes]
     if known.min() >= 0 and known.max() < 4 * (known.size + wanted.size):
         table = np.full(known.max() + 2, -1, np.int32)
         table[known] = np.arange(known.size)
-        return table[wanted.clip(-1, table.size - 1)]
+        negative = wanted.min(initial=0) < 0
+        return table.take(
+            np.where(wanted < 0, table.size, wanted) if negative else wanted, mode="clip"
+        )
     order = np.argsort(known).astype(np.int32)
     found = order[np.searchsorted(known[order], wanted).clip(max=known.size - 1)]
     return np.where(known[found] == wanted, found, np.int32(-1))
@@ -124,6 +130,12 @@ def joined(*ids: NDArray[Any]) -> NDArray[Any]:
     """Several arrays of ids as one, which holds strings if any of them does."""
     integers = all(part.dtype.kind == "i" for part in ids)
     return np.concatenate(ids if integers else [part.astype(str) for part in ids])
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """As `np.unique`, which hashes and is several times slower on ids."""
+    ordered = np.sort(values)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
 
 
 def repeats(values: NDArray[Any]) -> Mask:

@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -18,35 +18,54 @@ from nashflow.roads.formats._cells import Spelling, Text
 from nashflow.roads.formats._columns import Column
 from nashflow.roads.formats._limits import within_limit
 from nashflow.roads.formats._names import NAMES, plain
+from nashflow.roads.formats._numeric_csv import numeric_columns
 from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._text import shown
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 40  # lines
+_WORTH_COMPILING = 50_000  # characters
 
 
 def read_csv(path: Path, text: str, decimal: str | None, names: Collection[str]) -> Table:
     """The table in `text`, whose header may follow a title and may hold some of `names`."""
-    text = re.sub(r'\n[ \t,;|"]+(?=\n)', _emptied, f"\n{text}\n")[1:]
-    if not text or text.isspace():
-        raise InputError(f"{path}: the file is empty. It needs a header row, and rows below it.")
-    if not any(delimiter in text for delimiter in _DELIMITERS):
-        text = re.sub(r" +", "\t", "\n".join(line.strip() for line in text.split("\n")))
-    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    lines = _top_lines(text)
+    if not _delimited("".join(lines).strip()):
+        text = _without_blanks(text)
+        if not text or text.isspace():
+            remedy = "It needs a header row, and rows below it."
+            raise InputError(f"{path}: the file is empty. {remedy}")
+        if not _delimited(text):
+            text = re.sub(r" +", "\t", "\n".join(line.strip() for line in text.split("\n")))
+        lines = _top_lines(text)
     top, delimiter = _find_header(path, lines, names)
     if not (header := _cells(lines[top], delimiter)):
         raise InputError(f"{path}, line {top + 1}: a name in the header is too long. Shorten it.")
     within_limit("columns", len(header), path)
-    body = text.split("\n", top + 1)[-1]
+    body = "".join(text.split("\n", top + 1)[top + 1 :])
     first_row = _cells(next(filter(None, lines[top + 1 :]), ""), delimiter)
     if not any(first_row[len(header) :]):
         header += first_row[len(header) :]
     place = partial(_place, path, body, delimiter, top + 1)
-    cells = _parse(body, delimiter, len(header), place)
-    if delimiter == "," and not ('"' in body and re.search(r'"[-+ ]?[\d.]*\d,\d', body)):
-        decimal = decimal or "."
-    columns = _named(f"{path}, line {top + 1}", header, cells, Spelling(decimal, cells))
-    return Table(str(path), columns, len(cells[0]), place)
+    spelt = cache(partial(_text_columns, body, delimiter, len(header), decimal, place))
+    large = len(body) > _WORTH_COMPILING
+    cells = (large and numeric_columns(body, delimiter, len(header), decimal, spelt)) or spelt()
+    columns = _named(f"{path}, line {top + 1}", header, cells)
+    return Table(str(path), columns, len(cells[0].cells), place)
+
+
+def _top_lines(text: str) -> list[str]:
+    lines = islice(re.finditer(r".*\n?", text), _HEADER_WITHIN)
+    return _without_blanks("".join(line[0] for line in lines)).split("\n")[:_HEADER_WITHIN]
+
+
+def _delimited(text: str) -> bool:
+    return any(delimiter in text for delimiter in _DELIMITERS)
+
+
+def _without_blanks(text: str) -> str:
+    """Rows of blank cells become empty lines."""
+    return re.sub(r'\n[ \t,;|"]+(?=\n)', _emptied, f"\n{text}\n")[1:]
 
 
 def _emptied(row: re.Match[str]) -> str:
@@ -92,6 +111,16 @@ def _matrix_header(rows: list[list[str]]) -> int:
     return max(range(len(rows)), key=likeness)
 
 
+def _text_columns(
+    body: str, delimiter: str, width: int, decimal: str | None, place: "partial[str]"
+) -> list[Text]:
+    cells = _parse(_without_blanks(body), delimiter, width, place)
+    if delimiter == "," and not ('"' in body and re.search(r'"[-+ ]?[\d.]*\d,\d', body)):
+        decimal = decimal or "."
+    spelling = Spelling(decimal, cells)
+    return [Text(column, spelling) for column in cells]
+
+
 def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list[pa.Array]:
     names, data = [str(column) for column in range(width)], body.encode()
     ragged: list[pyarrow.csv.InvalidRow] = []
@@ -126,9 +155,7 @@ def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list
     return list(map(pc.utf8_trim_whitespace, columns)) if padded else columns
 
 
-def _named(
-    where: str, header: list[str], cells: list[pa.Array], spelling: Spelling
-) -> dict[str, Column]:
+def _named(where: str, header: list[str], cells: Sequence[Column]) -> dict[str, Column]:
     columns: dict[str, Column] = {}
     for number, (name, column) in enumerate(zip(header, cells, strict=True), 1):
         if name in columns:
@@ -136,14 +163,15 @@ def _named(
                 f"{where}: two columns are named {shown(name)}. "
                 "Rename one, or add a header row if there is none."
             )
-        if name or pc.max(pc.binary_length(column)).as_py():
-            columns[name or f"column {number}"] = Text(column, spelling)
+        if name or not column.empty().all():
+            columns[name or f"column {number}"] = column
     return columns
 
 
 def _place(path: Path, body: str, delimiter: str, above: int, row: int) -> str:
     """Lines are counted only for a message, because a quoted cell may span several."""
-    reader, line = csv.reader(io.StringIO(body), delimiter=delimiter), above + row + 1
+    reader = csv.reader(io.StringIO(_without_blanks(body)), delimiter=delimiter)
+    line = above + row + 1
     with suppress(csv.Error, StopIteration):
         cells = next(islice(filter(None, reader), row, None))
         breaks = "".join(cells).removesuffix("\n").count("\n")

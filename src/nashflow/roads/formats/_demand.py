@@ -120,10 +120,14 @@ def _tabular(source: Any) -> Any:
             raise InputError("demand: list (origin, destination, trips) tuples, or pass an array.")
         return {name: [row[part] for row in source] for part, name in enumerate(names)}
     unnamed = getattr(source, "ndim", 0) == 2 and source.index.names == [None]
-    zones = source.index[: LIMITS["columns"]] if unnamed else []
-    if unnamed and set(map(str, source.columns)) <= set(map(str, zones)):
-        return source.rename_axis("zone")
-    return source
+    if not unnamed or (source.index.dtype.kind == "i" and any(map(_is_word, source.columns))):
+        return source
+    zones = set(map(str, source.index[: LIMITS["columns"]]))
+    return source.rename_axis("zone") if zones.issuperset(map(str, source.columns)) else source
+
+
+def _is_word(label: object) -> bool:
+    return str(label)[:1].isalpha()
 
 
 def _array_table(cells: Any, reading: Reading) -> Table:

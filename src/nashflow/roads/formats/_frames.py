@@ -16,7 +16,7 @@ from nashflow.roads.formats._text import shown
 def frame_table(data: Any, source: str, decimal: str | None = None) -> Table:
     """A DataFrame, a dict of columns or a list of records. A named index counts as columns."""
     try:
-        frame = pd.DataFrame(data)
+        frame = pd.DataFrame(data, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{source} is neither a path nor a table ({error}).") from None
     labels = frame.index

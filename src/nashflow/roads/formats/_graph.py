@@ -1,7 +1,9 @@
 """NetworkX graphs, with the attributes that OSMnx gives them."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,21 +13,26 @@ from nashflow.roads.formats._reading import Draft, Reading
 
 
 def graph_draft(graph: Any, reading: Reading) -> Draft:
-    edges = list(graph.edges(data=True))
-    from_osm = any("osmid" in data or "highway" in data for *_, data in edges)
-    directed = graph.is_directed()
-    rows = [
-        {**(_converted(data) if from_osm else data), "from": u, "to": v, "directed": directed}
-        for u, v, data in edges
-    ]
-    if len({str(row["id"]) for row in rows if "id" in row}) < len(rows):
-        rows = [{"own id" if key == "id" else key: v for key, v in row.items()} for row in rows]
+    tails, heads, rows = [], [], []
+    for tail, head, data in graph.edges(data=True):
+        tails.append(tail)
+        heads.append(head)
+        rows.append(data)
+    columns = _columns(rows)
+    if from_osm := "osmid" in columns or "highway" in columns:
+        columns = _columns(list(map(_converted, rows)))
+    if "id" in columns and len({str(row["id"]) for row in rows if "id" in row}) < len(rows):
+        columns = {"own id" if name == "id" else name: cells for name, cells in columns.items()}
+    columns |= {"from": _array(tails), "to": _array(heads), "directed": graph.is_directed()}
     links = replace(
-        frame_table(rows, "The graph"),
-        place=lambda row: f"Edge {edges[row][:2]}",
+        frame_table(columns, "The graph"),
+        place=lambda row: f"Edge {tails[row], heads[row]}",
         roles=reading.options.columns,
     )
-    nodes = [{**_position(data), **data, "node_id": node} for node, data in graph.nodes(data=True)]
+    rows = [
+        {**_position(data), **data} if "pos" in data else data for _, data in graph.nodes.data()
+    ]
+    nodes = _columns(rows) | {"node_id": _array(list(graph))}
     draft = Draft(graph.name or "graph", links, lambda kind: [nodes] if kind == "nodes" else [])
     if from_osm:
         draft.per_lane, draft.units = True, {"length": "m", "speed": "km/h"}
@@ -33,8 +40,22 @@ def graph_draft(graph: Any, reading: Reading) -> Draft:
     return draft
 
 
+def _columns(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    names = dict.fromkeys(chain.from_iterable(rows))
+    return {name: _array([row.get(name, np.nan) for row in rows]) for name in names}
+
+
+def _array(cells: list[Any]) -> Any:
+    """NumPy converts plain numbers several times faster than pandas, which takes the rest."""
+    kinds = set(map(type, cells))
+    with suppress(OverflowError):
+        if kinds in ({int}, {float}):
+            return np.fromiter(cells, kinds.pop(), len(cells))
+    return cells
+
+
 def _position(data: dict[str, Any]) -> dict[str, Any]:
-    return dict(zip("xy", data.get("pos", ()), strict=False))
+    return dict(zip("xy", data["pos"], strict=False))
 
 
 def _converted(data: dict[str, Any]) -> dict[str, Any]:

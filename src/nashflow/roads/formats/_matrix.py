@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
@@ -10,19 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
-from nashflow.roads.formats._columns import Column, Ids, Numbers, positions, repeats
-from nashflow.roads.formats._limits import within_limit
+from nashflow.roads._arrays import Floats
+from nashflow.roads.formats._columns import BadCell, Column, Ids, Numbers, positions, repeats
+from nashflow.roads.formats._limits import LARGEST_VALUE, within_limit
 from nashflow.roads.formats._reading import Reading
 from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._text import shown
+
+_TOTAL = r"(grand |row |column )?(totals?|sum)"
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE_WITH_POINT = re.compile(r"-?\d+[.,]0")
 
 
 def labels_of(where: str, cells: Sequence[object]) -> NDArray[Any]:
     """Distinct zone ids: integers if all are, and otherwise strings."""
     names = list(map(_label, cells))
     within_limit("characters in an id", max(map(len, names), default=0), where)
-    integers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
-    labels = np.array(names, str).astype(np.int64 if integers else str)
+    integers = all(map(_INTEGER.fullmatch, names))
+    labels = np.array(list(map(int, names)), np.int64) if integers else np.array(names, str)
     if (again := repeats(labels)).any():
         raise InputError(f"{where}: zone {shown(labels[again][0])} is listed twice. Keep one.")
     return labels
@@ -34,8 +40,11 @@ def matrix_table(
     """The cells other than 0 of a matrix that comes as blocks of whole rows."""
     parts, first, count = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0, 0
     for block in blocks:
-        within_limit("pairs", count := count + int(np.count_nonzero(block)), where)
-        down, across = np.nonzero(block)
+        held = block != 0
+        within_limit("pairs", count := count + int(np.count_nonzero(held)), where)
+        cells = np.flatnonzero(held)
+        down = cells // max(block.shape[1], 1)
+        across = cells - down * block.shape[1]
         parts.append(
             ((down + first).astype(np.int32), across.astype(np.int32), block[down, across])
         )
@@ -67,8 +76,8 @@ def is_matrix(table: Table) -> bool:
 
 def listed_matrix(table: Table, square: bool, reading: Reading) -> Table:
     """A table whose first column holds origins, and whose other columns are destinations."""
+    table = _without_totals(replace(table, roles={name: name for name in table.columns}), reading)
     corner, *header = table.columns
-    table = replace(table, roles={name: name for name in table.columns})
     within_limit("matrix cells", table.size * len(header), table.source)
     origins, destinations = table.unique_ids(corner), labels_of(table.source, header)
     if square and (rowless := positions(destinations, origins) < 0).any():
@@ -76,11 +85,33 @@ def listed_matrix(table: Table, square: bool, reading: Reading) -> Table:
             f"{table.place(table.size - 1)}: the matrix has no row for zone "
             f"{shown(destinations[rowless][0])}. Add it, or restore the file if it was cut short."
         )
+    return matrix_table(table.source, origins, destinations, [_cells(table, header, reading)])
+
+
+def _cells(table: Table, header: list[str], reading: Reading) -> Floats:
+    """Checked all at once, and column by column only if there is something to report."""
+    with suppress(BadCell):
+        cells = np.array([table.columns[name].numbers() for name in header])
+        if cells.size and cells.min() >= 0 and cells.max() <= LARGEST_VALUE:
+            return cells.T
     columns, blank = zip(*map(table.counts, header), strict=True)
     if any(blank):
         reading.note(f"{sum(blank):,} blank cells of the demand matrix count as 0.")
-    return matrix_table(table.source, origins, destinations, [np.column_stack(columns)])
+    return np.column_stack(columns)
+
+
+def _without_totals(table: Table, reading: Reading) -> Table:
+    """The matrix less a last row or column of totals, as a spreadsheet adds."""
+    corner, *_, last = table.columns
+    if re.fullmatch(_TOTAL, last.strip(), re.IGNORECASE):
+        reading.note(f"The column {last!r} of the demand matrix is not a zone, and is left out.")
+        table = replace(table, columns={k: v for k, v in table.columns.items() if k != last})
+    if re.fullmatch(_TOTAL, row := "".join(table.text(corner)[-1:]), re.IGNORECASE):
+        reading.note(f"The row {row!r} of the demand matrix is not a zone, and is left out.")
+        table = table.take(np.arange(table.size - 1))
+    return table
 
 
 def _label(cell: object) -> str:
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", normalize("NFC", str(cell).strip()))
+    name = normalize("NFC", str(cell).strip())
+    return name[:-2] if _WHOLE_WITH_POINT.fullmatch(name) else name

@@ -1,6 +1,7 @@
 """The nodes of a network: their ids, their positions, and which of them are zones."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Mask
 from nashflow.roads._network import Network
 from nashflow.roads.formats import _tntp
-from nashflow.roads.formats._columns import Column, Ids, Numbers, joined, positions
+from nashflow.roads.formats._columns import Column, Ids, Numbers, distinct, joined, positions
 from nashflow.roads.formats._limits import within_limit
 from nashflow.roads.formats._matrix import labels_of
 from nashflow.roads.formats._reading import Draft, Reading, as_path
@@ -37,9 +38,11 @@ def read_nodes(draft: Draft, reading: Reading) -> Nodes:
     if table and not draft.links.positional:
         ids = table.unique_ids("node")
         within_limit("nodes", ids.size, table.source)
+        if ids.dtype.kind != "i":
+            _refuse_footers(table, ids, _linked(draft.links))
         zones = Zones.of_table(table, ids, by_zone_id=reading.options.zones != "nodes")
         return Nodes(ids, zones, _coordinates(table, ids, reading), f"a node in {table.source}")
-    ids = np.unique(joined(*(draft.links.ids(end).labels for end in ("from", "to"))))
+    ids = _linked(draft.links)
     listed = np.zeros(ids.size, bool)
     if draft.links.positional:
         ids, listed = _with_declared(draft.links, ids)
@@ -66,6 +69,21 @@ def through_nodes(network: Network, reading: Reading) -> Mask:
     if (np.isin(crossable, network.tail) & np.isin(crossable, network.head)).any():
         reading.note("Routes may pass through zones, unless through_zones is turned off.")
     return through
+
+
+def _linked(links: Table) -> NDArray[Any]:
+    return distinct(joined(*(links.ids(end).labels for end in ("from", "to"))))
+
+
+def _refuse_footers(table: Table, ids: NDArray[Any], linked: NDArray[Any]) -> None:
+    """A row that no link reaches is no node if it is called a total, or is a word among numbers."""
+    footer = re.compile(r"(?i)((grand|sub)\W?)?totals?\W*|sum\W*")
+    if linked.dtype.kind == "i" and (positions(linked, ids) >= 0).all():
+        footer = re.compile(r"\D.*[^\W\d].*")
+    apart = positions(ids, linked) < 0
+    apart[apart] = [bool(footer.fullmatch(name)) for name in ids[apart].tolist()]
+    problem = "is on no link, and looks like a total or a remark. Delete the row."
+    table.refuse(apart, "node", problem)
 
 
 def _with_declared(links: Table, ids: NDArray[Any]) -> tuple[NDArray[Any], Mask]:

@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads.formats._columns import BadCell, Column, Ids, repeats
+from nashflow.roads.formats._columns import BadCell, Column, Ids, Numbers, repeats
 from nashflow.roads.formats._limits import LARGEST_VALUE
 from nashflow.roads.formats._names import NAMES, plain
 from nashflow.roads.formats._text import listed, shown
+
+YES = ["1", "1.0", "true", "t", "yes", "y"]
+NO = ["0", "0.0", "false", "f", "no", "n"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +110,11 @@ class Table:
 
     def flags(self, role: str, blank: bool) -> Mask:
         """A column of yes and no."""
+        column = self.columns.get(self.find(role) or "")
+        if isinstance(column, Numbers) and np.isin(column.cells, (0, 1)).all():
+            return np.asarray(column.cells == 1)
         words = np.strings.lower(self.text(role))
-        yes = np.isin(words, ["1", "1.0", "true", "t", "yes", "y"])
-        no = np.isin(words, ["0", "0.0", "false", "f", "no", "n"])
+        yes, no = np.isin(words, YES), np.isin(words, NO)
         self.refuse(~(yes | no | (words == "")), role, "is neither true nor false. Use 1 or 0.")
         return ~no if blank else yes
 

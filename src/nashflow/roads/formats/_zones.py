@@ -34,27 +34,32 @@ class Zones:
     @classmethod
     def of_table(cls, nodes: Table, node_ids: NDArray[Any], by_zone_id: bool) -> "Zones":
         """A zone's node is its only one, or else its only centroid."""
-        centroid = np.strings.lower(nodes.text("node_type")) == "centroid"
+        centroid = np.zeros(nodes.size, bool)
+        if "node_type" in nodes:
+            centroid = np.strings.lower(nodes.text("node_type")) == "centroid"
         inside = np.flatnonzero(nodes.text("zone") != "").astype(np.int32)
         if not by_zone_id or not inside.size:
             return cls.of_nodes(node_ids, centroid)
         ids, zone = np.unique(nodes.take(inside).ids("zone").values(), return_inverse=True)
-        groups = np.split(inside[np.argsort(zone, kind="stable")], np.bincount(zone).cumsum()[:-1])
-        if ids.astype(str).tolist() == ["0"] and inside.size > 1:  # 0 is a filler
+        if ids.size == 1 and str(ids[0]) == "0" and inside.size > 1:  # 0 is a filler
             return cls.of_nodes(node_ids, centroid)
-        chosen = [group if group.size == 1 else group[centroid[group]] for group in groups]
-        node = np.array([group[0] if group.size == 1 else -1 for group in chosen], np.int32)
-        members = {int(z): groups[z] for z in np.flatnonzero(node < 0) if str(ids[z]) != "0"}
+        sizes, node = np.bincount(zone), np.full(ids.size, -1, np.int32)
+        chosen = (sizes[zone] == 1) | centroid[inside]
+        chosen &= np.bincount(zone, chosen)[zone] == 1
+        node[zone[chosen]] = inside[chosen]
+        grouped, ends = inside[np.argsort(zone, kind="stable")], sizes.cumsum()
+        unplaced = np.flatnonzero((node < 0) & (ids.astype(str) != "0")).tolist()
+        members = {z: grouped[ends[z] - sizes[z] : ends[z]] for z in unplaced}
         return cls(ids, node, node >= 0, are_nodes=False, members=members)
 
     def nodes_of(self, trips: Table, end: str, wanted: Mask) -> Indices:
         """The node at one end of each row. Only `wanted` rows need one."""
         ids = trips.ids(end)
-        zone = positions(ids.labels, self.ids)
+        zone = positions(ids.labels, self.ids).astype(np.intp)
         named = np.zeros(self.ids.size + 1, bool)
         named[zone] = True
         self.listed |= named[:-1] & (self.nodes >= 0)
-        node = ids.per_row(np.append(self.nodes, np.int32(-1))[zone])
+        node = ids.per_row(np.append(self.nodes, np.int32(-1)).take(zone))
         if (lost := wanted & (node < 0)).any():
             trips.refuse(lost, end, self._problem(known=ids.per_row(zone)[lost.argmax()] >= 0))
         return node
