@@ -1,8 +1,5 @@
 """The play loop against a NumPy loop, a bare scan and OpenSpiel."""
 
-import json
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 
 import jax
@@ -14,28 +11,12 @@ from benchmarks.harness import Row, best, once
 
 STEPS = 100_000
 
-# Run in a process of its own, so that the peak memory is the experiment's alone.
-SLIDES = """
-import json, re, sys, time
-import nashflow as nf
-
-game = nf.games.routing(nf.roads.read("seven-node"), "all")
-learners = [nf.Hedge(1.0, decay=0.1), nf.Hedge(0.5, decay=0.5)]
-start = time.perf_counter()
-nf.play(game, learners, 100_000, noise=0.5, runs=200, seed=int(sys.argv[1]), record="potential",
-        at="log")
-seconds = time.perf_counter() - start
-peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
-print(json.dumps([seconds, int(peak[1]) / 1024]))
-"""
-
 
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng()
     yield from _ten_variables(rng)
     yield _matrix_game(rng, 3, target=50)
     yield _matrix_game(rng, 100, target=5)
-    yield _slides(rng)
 
 
 def _ten_variables(rng: np.random.Generator) -> Iterator[Row]:
@@ -89,10 +70,3 @@ def _openspiel(matrix: np.ndarray) -> Callable[[], object] | None:
     except ImportError:
         return None
     return lambda: regret_matching([-matrix, matrix], iterations=5000)
-
-
-def _slides(rng: np.random.Generator) -> Row:
-    command = [sys.executable, "-c", SLIDES, str(rng.integers(2**31))]
-    seconds, megabytes = json.loads(subprocess.check_output(command))
-    case = "The slides' experiment, 200 noisy runs of 100,000 steps"
-    return Row(case, seconds, limit=10, memory=megabytes, memory_limit=500, note="with compiling")

@@ -3,24 +3,22 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 import nashflow as nf
-from benchmarks.harness import Row, best, once
-from nashflow._errors import InputError
+from benchmarks.harness import TNTP, Row, best, fresh_seed, once
 from nashflow.roads import Assignment, Network
 
-AUSTIN = Path(__file__).parents[2] / "shared/data/tntp/Austin"
+AUSTIN = TNTP / "Austin"
 CLOSURES = 9
 
 
 def rows() -> Iterator[Row]:
     random = np.random.default_rng()
-    small = nf.roads.read(f"city:links=2000,seed={random.integers(10**6)}")
+    small = nf.roads.read(f"city:links=2000,seed={fresh_seed()}")
     large = nf.roads.read(AUSTIN if AUSTIN.exists() else "city:links=20000")
     for network in (small, large):
         base = nf.roads.assign(network)
@@ -38,7 +36,7 @@ def _closures(base: Assignment, random: np.random.Generator) -> Row:
             closed = nf.roads.Scenario(close=link).apply(base.network)
             try:
                 warm = once(partial(nf.roads.assign, closed, start=base))
-            except InputError:
+            except nf.InputError:
                 continue
             times.append((warm, once(partial(nf.roads.assign, closed))))
             break

@@ -4,9 +4,12 @@ import re
 import shlex
 import subprocess
 import sys
+from inspect import ismodule
 from pathlib import Path
 
 import pytest
+
+import nashflow as nf
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -37,3 +40,17 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:
             done = subprocess.run([sys.executable, "-m", *example], capture_output=True, text=True)
             assert done.returncode == 0, f"{shlex.join(example)}\n{done.stderr}"
+
+
+def public_names(package, prefix):
+    for name in package.__all__:
+        value = getattr(package, name)
+        if not ismodule(value):
+            yield f"{prefix}.{name}"
+        elif f"{prefix}.{name}" != "nashflow.studies.plot":  # the same as nashflow.plot
+            yield from public_names(value, f"{prefix}.{name}")
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: (\S+)", (ROOT / "docs/reference.md").read_text(), re.MULTILINE)
+    assert {name for name in listed if "._" not in name} == set(public_names(nf, "nashflow"))

@@ -13,10 +13,7 @@ TOWN = "city:links=300,seed=1"
 
 
 def _results(folder="nashflow-results"):
-    tables = (
-        pd.read_csv(Path(folder, name))
-        for name in ("links.csv", "history.csv")
-    )
+    tables = (pd.read_csv(Path(folder, name)) for name in ("links.csv", "history.csv"))
     return *tables, json.loads(Path(folder, "summary.json").read_text())
 
 
@@ -122,7 +119,7 @@ def test_ctrl_c_keeps_the_results_and_the_checkpoint_resumes_exactly(nashflow, m
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (("--learner", "hegde"), "Did you mean hedge?"),
+        (("--learner", "hegde"), "Did you mean 'hedge'?"),
         (("--learner", "accelerated-hedge", "--noise", 1), "exact feedback"),
         (("--noise", "nan"), "noise"),
         (("--steps", -1), "--steps"),

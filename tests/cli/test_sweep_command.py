@@ -63,7 +63,7 @@ def test_failed_tasks_exit_3(nashflow, monkeypatch):
         ("close =", "clos =", "Did you mean 'close'?"),
         ("[scenarios.base]", "[input]\ntol_factor = 1", "Did you mean 'toll_factor'?"),
         ("[scenarios.base]", "[input]\ndemand = 3", "`demand` in [input] is 3"),
-        ("hedge", "hegde", "Did you mean hedge?"),
+        ("hedge", "hegde", "Did you mean 'hedge'?"),
         ("a-b", "a-c", "Scenario 'closed'"),
         ("300", '"many"', "`steps` is 'many'"),
         ("300", "", "line 5"),

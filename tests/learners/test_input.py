@@ -35,9 +35,9 @@ def test_text_reaches_every_learner():
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("hegde", "Did you mean hedge. Choose from: hedge, omod, .*optax"),
+        ("hegde", "Did you mean 'hedge'. Choose from: hedge, omod, .*optax"),
         ("", "Choose from: hedge"),
-        ("hedge:rat=1", "Did you mean rate. Choose from: rate, decay"),
+        ("hedge:rat=1", "Did you mean 'rate'. Choose from: rate, decay"),
         ("hedge:0.5", "key=value"),
         ("hedge:rate=1,rate=2", "once"),
         ("hedge:rate=fast", r"`rate` is 'fast', but must be a number in \(0, inf\)"),
@@ -49,7 +49,7 @@ def test_text_reaches_every_learner():
         ("dsmd:geometry=round", "euclidean, entropy, smoothed"),
         ("dsmd:epsilon=1", "goes with geometry=smoothed"),
         ("regret-matching:predictive=maybe", "true or false"),
-        ("optax:name=adm", "Did you mean adam"),
+        ("optax:name=adm", "Did you mean 'adam'"),
     ],
 )
 def test_bad_text_is_told_what_would_work(spec, message):

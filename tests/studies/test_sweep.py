@@ -138,6 +138,14 @@ def test_equal_tasks_have_equal_keys():
     assert key(nf.roads.read("braess")) == key(nf.roads.read("braess"))
 
 
+def test_a_network_with_street_names_has_a_key():
+    def streets(*names):
+        links = {"from": [1, 1], "to": [2, 2], "a0": [1, 0], "a1": [0, 1], "name": names}
+        return nf.roads.read(links, {(1, 2): 1})
+
+    assert key(streets("High", "Low")) == key(streets("High", "Low")) != key(streets("A", "B"))
+
+
 def test_every_change_gives_a_new_key():
     braess = nf.roads.read("braess")
     keys = [
@@ -185,7 +193,7 @@ def test_a_learner_with_its_own_rate_or_none_is_played_once():
         ({"games": 3}, "Give a Game or a Network"),
         ({"games": {}}, "`scenarios` is empty"),
         ({"scenarios": {"base": None}}, "one road network"),
-        ({"learners": ["hegde"]}, "Did you mean hedge"),
+        ({"learners": ["hegde"]}, "Did you mean 'hedge'"),
         ({"learners": ["omod", "omod"]}, "more than once"),
         ({"learners": [3]}, "`learners` holds 3"),
         ({"learners": lambda rate: nf.OMoD(rate)}, "does not fit `rates`"),

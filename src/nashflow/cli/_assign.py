@@ -55,7 +55,7 @@ def _write(
     nf.roads.formats.write_results(
         out,
         result.network,
-        links=links_of(result),
+        links=result.table(),
         history=result.history,
         summary=summary_of(result) | found.summary | more,
         formats=formats.others(),
@@ -70,16 +70,6 @@ def _print(result: "Assignment", found: Findings, files: str, seconds: float) ->
     figures = words.headline(result) | more | {"Solved in": f"{seconds:.3g} s", "Results": files}
     title = f"{result.network.name}. {words.describe(result)}. {words.shortfall(result)}"
     print_summary(title.strip(), figures, [*result.notes, *found.notes])
-
-
-def links_of(result: "Assignment | Outcome") -> dict[str, Any]:
-    """The columns of links.csv."""
-    classes = result.network.classes
-    several = len(classes) > 1
-    vehicles = {f"flow_{c.name}": f for c, f in zip(classes, result.class_flows, strict=True)}
-    return nf.roads.formats.link_table(
-        result.network, result.flow, result.time, result.cost, **(vehicles if several else {})
-    )
 
 
 def summary_of(result: "Assignment | Outcome") -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import nashflow as nf
 from nashflow._errors import InputError, Interrupted
-from nashflow.cli._assign import links_of, summary_of
+from nashflow.cli._assign import summary_of
 from nashflow.cli._inputs import NetworkInput
 from nashflow.cli._options import Option
 from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, listed, prepare_folder
@@ -206,7 +206,7 @@ def _publish(
     nf.roads.formats.write_results(
         out,
         result.network,
-        links=links_of(result) | spread,
+        links=result.table() | spread,
         history=result.history,
         summary=summary_of(result)
         | {

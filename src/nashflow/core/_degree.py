@@ -10,7 +10,7 @@ from jax.extend.core import Jaxpr, JaxprEqn, Literal
 
 # Operations that are linear in all their varying arguments together. An index or a condition that
 # varies has come through a comparison or a cast to integers, so its degree is already infinite.
-_LINEAR = frozenset(
+LINEAR = frozenset(
     {
         *("add", "add_any", "sub", "neg", "reduce_sum", "cumsum", "select_n", "copy", "copy_p"),
         *("broadcast_in_dim", "reshape", "squeeze", "transpose", "rev", "pad", "tile"),
@@ -47,7 +47,7 @@ def _propagate(program: Jaxpr, inputs: Sequence[float]) -> list[float]:
 
 def _result(equation: JaxprEqn, arguments: list[float]) -> float:
     name, highest = equation.primitive.name, max(arguments, default=0)
-    if highest == 0 or name in _LINEAR or (name == "div" and arguments[1] == 0):
+    if highest == 0 or name in LINEAR or (name == "div" and arguments[1] == 0):
         return highest
     if name in _PRODUCTS:
         return sum(arguments)

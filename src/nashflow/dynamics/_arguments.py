@@ -11,9 +11,9 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced
+from nashflow.core._checks import number, whole
 from nashflow.dynamics._online import Online
 from nashflow.dynamics.feedback import AbstractFeedback, Full
-from nashflow.learners._checks import number, whole
 
 _PER_DECADE = 20
 _MOST_ROUNDS = 2**31 - 1

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import jax
 
+from nashflow._digest import digest
 from nashflow._errors import InputError
+from nashflow.core._checks import number
 from nashflow.dynamics import _store
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._driver import Driver
 from nashflow.dynamics._round import Setup
-from nashflow.learners._checks import number
 
 
 class Checkpoint:
@@ -55,7 +56,7 @@ def _identity(driver: Driver) -> str:
     )
     # The program's text covers users' functions, and the numbers that they close over.
     program = driver.compiled.text(*driver.arguments(1))
-    return _store.digest(re.sub(r'backend_config = "\d+"', "", program), data)
+    return digest([re.sub(r'backend_config = "\d+"', "", program), *jax.tree.leaves(data)])
 
 
 def _probe(setup: Setup) -> list[jax.Array]:

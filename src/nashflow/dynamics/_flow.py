@@ -11,9 +11,9 @@ from jax import Array
 from nashflow._errors import InputError, NotConverged
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced, numbers
+from nashflow.core._checks import number, whole
 from nashflow.dynamics._arguments import game_of
 from nashflow.learners import _blocks
-from nashflow.learners._checks import number, whole
 from nashflow.learners.geometry import Entropy
 
 _POINTS = 101

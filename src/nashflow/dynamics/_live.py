@@ -4,18 +4,20 @@ from pathlib import Path
 from typing import Any
 
 import equinox as eqx
+import jax
 import numpy as np
 from jax import Array
 
+from nashflow._digest import digest
 from nashflow._errors import InputError, NotConverged
 from nashflow.core import AbstractSet, Game
+from nashflow.core._checks import whole
 from nashflow.core.forms._map import joint_space
 from nashflow.dynamics import _arguments, _loop, _store
 from nashflow.dynamics._driver import Driver
 from nashflow.dynamics._loop import Chunk
 from nashflow.dynamics._round import Carry, Setup
 from nashflow.learners import Learners, Setting, prepare
-from nashflow.learners._checks import whole
 
 
 class Live:
@@ -101,7 +103,8 @@ class Live:
     def _identity(self) -> str:
         """A digest that outlives versions of JAX, since a live system does."""
         setup, first = self._origin
-        return _store.digest(_store.outline(setup.learner), (setup.space, setup.learner, first.x))
+        numbers = jax.tree.leaves((setup.space, setup.learner, first.x))
+        return digest([_store.outline(setup.learner), *numbers])
 
 
 class _Unknown(Game):

@@ -1,6 +1,5 @@
 """What can be recorded of a round."""
 
-import difflib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow._errors import InputError
+from nashflow._wording import did_you_mean
 from nashflow.core import Game
 from nashflow.core._function import Function
 from nashflow.dynamics._online import Online
@@ -102,9 +102,7 @@ class Recorder(eqx.Module):
 def _known(name: Any) -> str:
     if isinstance(name, str) and name in MEASURES:
         return name
-    near = "".join(
-        f" Did you mean {w!r}?" for w in difflib.get_close_matches(str(name), MEASURES, 1)
-    )
+    near = did_you_mean(name, MEASURES)
     raise InputError(
         f"`record` has no measure {name!r}.{near} Choose from {', '.join(MEASURES)}, or give "
         "{name: function(game, x)}."

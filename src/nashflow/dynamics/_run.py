@@ -5,6 +5,7 @@ from typing import Any
 import equinox as eqx
 from jax import Array
 
+from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.dynamics._online import Online
 from nashflow.dynamics.feedback import AbstractFeedback
@@ -53,3 +54,8 @@ class Run(eqx.Module):
         batch = "" if self.runs is None else f", runs={self.runs}"
         recorded = sorted((self.history.keys() | self.measures.keys()) - {"step"})
         return f"Run({self.status}, steps={self.steps}{batch}, recorded={recorded}, x={self.x})"
+
+
+def check_run(run: Any) -> None:
+    if not isinstance(run, Run):
+        raise InputError(f"`run` is a {type(run).__name__}. Give the result of `play`.")

@@ -1,7 +1,6 @@
 """Saved state: plain arrays in a versioned NumPy archive, tied to what produced them."""
 
 import dataclasses
-import hashlib
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -109,12 +108,3 @@ def outline(node: Any) -> str:
     if isinstance(node, list | tuple):
         return f"({','.join(map(outline, node))})"
     return repr(node) if isinstance(node, bool | str) else getattr(node, "__name__", "")
-
-
-def digest(text: str, data: Any) -> str:
-    """A short name for `text` together with the numbers of the pytree `data`."""
-    state = hashlib.sha256(text.encode())
-    for array in map(np.asarray, jax.tree.leaves(data)):
-        state.update(f"{array.dtype}{array.shape}".encode())
-        state.update(np.ascontiguousarray(array).data)
-    return state.hexdigest()[:32]

@@ -7,9 +7,10 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Game
+from nashflow.core._checks import whole
 from nashflow.core.forms._base import AbstractCostGame
 
-from ._checks import count, parameter
+from ._checks import parameter
 
 
 class ResourceAllocation(AbstractCostGame):
@@ -64,7 +65,7 @@ def tail_drop(senders: int, penalty: Any) -> Game:
     `penalty * x / s - (penalty - 1) * x`. The game is convex but not monotone: F jumps at s = 1,
     where it takes the uncongested value.
     """
-    space = Box(0, 1, count(senders, "senders", 2))
+    space = Box(0, 1, whole("senders", senders, 2))
     return TailDrop(penalty=parameter(penalty, "penalty", above=1), space=space)
 
 

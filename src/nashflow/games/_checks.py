@@ -37,10 +37,3 @@ def parameter(
     if not is_traced(array) and array.max() > most:
         raise InputError(f"`{name}` holds {array.max():g}. Give a number of at most {most:g}.")
     return jnp.asarray(array + np.zeros(shape))
-
-
-def count(value: Any, name: str, least: int = 1) -> int:
-    """`value`, if it is a whole number of at least `least`."""
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"`{name}` is {value!r}. Give a whole number of at least {least}.")
-    return int(value)

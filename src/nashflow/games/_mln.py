@@ -10,9 +10,10 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Game, Orthant
 from nashflow.core._arrays import numbers
+from nashflow.core._checks import whole
 from nashflow.core._players import gather
 
-from ._checks import count, parameter
+from ._checks import parameter
 
 _MAX_DRAWS = 1000
 
@@ -38,7 +39,7 @@ class MLN(Game):
     space: AbstractSet
 
     def __call__(self, x: Array) -> Array:
-        return self.matrix @ x + self.offset
+        return self.matrix @ self._vector(x) + self.offset
 
     def routes(self, x: Array) -> Array:
         """Volume, quality and price, each indexed by service provider, network and market."""
@@ -113,8 +114,8 @@ def random_mln(seed: int = 0, *, services: int = 3, networks: int = 2, markets: 
     Draws that are not monotone are rejected: about a third at the default size, and nearly all
     beyond 100 routes.
     """
-    shape = count(services, "services"), count(networks, "networks"), count(markets, "markets")
-    random = np.random.default_rng(count(seed, "seed", 0))
+    shape = whole("services", services), whole("networks", networks), whole("markets", markets)
+    random = np.random.default_rng(whole("seed", seed, 0))
     for _ in range(_MAX_DRAWS):
         economy = _draw(random, shape)
         matrix = np.asarray(_affine_form(economy)[0])

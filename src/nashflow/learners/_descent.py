@@ -1,8 +1,8 @@
 """Mirror descent under the names that the papers give it."""
 
+from nashflow.core._checks import number
 from nashflow.learners import geometry as geometries
 from nashflow.learners import steps
-from nashflow.learners._checks import number
 from nashflow.learners._mirror import AbstractMirrorDescent
 from nashflow.learners.geometry import AbstractGeometry, Entropy, Euclidean
 from nashflow.learners.steps import StepSize

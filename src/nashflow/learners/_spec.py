@@ -1,15 +1,15 @@
 """Learners from text, for the command line and study files."""
 
-import difflib
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from nashflow._errors import InputError
+from nashflow._wording import did_you_mean
+from nashflow.core._checks import number
 from nashflow.learners._accelerated import AcceleratedHedge
 from nashflow.learners._arep import AREP
 from nashflow.learners._base import AbstractLearner
-from nashflow.learners._checks import number
 from nashflow.learners._descent import DSMD, Hedge, OMoD
 from nashflow.learners._lazy import DualAveraging, OMoMD
 from nashflow.learners._optax import Optax
@@ -101,5 +101,5 @@ def _build(make: Callable[..., AbstractLearner], settings: dict[str, Any]) -> Ab
 
 
 def _unknown(kind: str, word: str, known: Iterable[str]) -> str:
-    near = "".join(f" Did you mean {w}?" for w in difflib.get_close_matches(word, known, n=1))
+    near = did_you_mean(word, known)
     return f"there is no {kind} {word!r}.{near} Choose from: {', '.join(known)}."

@@ -1,5 +1,3 @@
-from ._palette import COLOURS as COLOURS
-from ._style import figure as figure
 from ._sweep import plot_sweep as plot_sweep
 from .page._assignment import assignment_page as assignment_page
 from .page._chart import Chart as Chart

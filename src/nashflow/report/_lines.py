@@ -63,7 +63,11 @@ def _scale(axes: Any, values: np.ndarray, floor: float) -> None:
 
 def legend_below(drawing: Any, axes: Any, columns: int) -> None:
     """Put the legend of `axes` under the whole figure, which grows to hold it."""
-    handles, labels = axes.get_legend_handles_labels()
+    legend_of(drawing, *axes.get_legend_handles_labels(), columns=columns)
+
+
+def legend_of(drawing: Any, handles: Sequence[Any], labels: Sequence[str], *, columns: int) -> None:
+    """The same, for any lines."""
     if handles:
         drawing.set_figheight(drawing.get_figheight() + 0.22 * np.ceil(len(handles) / columns))
         drawing.legend(handles, labels, loc="outside lower center", ncols=columns)

@@ -40,7 +40,8 @@ def plot_sweep(table: "DataFrame", path: str | Path | None = None, measure: str 
             axes[row, column].set_title(literal(f"{scenario}, noise {level:g}"))
             part = table[(table["scenario"] == scenario) & (table["noise"] == level)]
             _panel(axes[row, column], part.dropna(axis="columns", how="all"), measure, looks)
-        _legend(drawing, looks, columns=2 * shape[1])
+        handles = [Line2D([], [], **look) for look in looks.values()]
+        _lines.legend_of(drawing, handles, list(looks), columns=2 * shape[1])
         if shape != (len(scenarios), len(levels)) or len(looks) < len(lines):
             drawing.suptitle("Part of the sweep: the table holds the rest")
     return drawing
@@ -68,9 +69,3 @@ def _panel(axes: Any, table: "DataFrame", measure: str, looks: dict[str, Any]) -
     # A log axis clips gaps that rounding left just under zero. Real negatives need a linear one.
     if table[measure].max() > 0 and table[measure].min() > -1e-9:
         axes.set_yscale("log")
-
-
-def _legend(drawing: Figure, looks: dict[str, Any], columns: int) -> None:
-    drawing.set_figheight(drawing.get_figheight() + 0.22 * math.ceil(len(looks) / columns))
-    handles = [Line2D([], [], **look) for look in looks.values()]
-    drawing.legend(handles, list(looks), loc="outside lower center", ncols=columns)

@@ -39,6 +39,11 @@ class Trips:
         _, first, pair = np.unique(key, return_index=True, return_inverse=True)
         return cls(start[first], end[first], np.bincount(pair, trips).astype(np.float64))
 
+    @property
+    def keys(self) -> Indices:
+        """One number for each pair, ascending as the pairs do."""
+        return self.origin.astype(np.int64) << 32 | self.destination
+
     def __len__(self) -> int:
         return self.volume.size
 
@@ -142,6 +147,11 @@ class Network:
     @property
     def n_links(self) -> int:
         return self.tail.size
+
+    @property
+    def background(self) -> Floats:
+        """The preload on each link, with zeros if there is none."""
+        return np.zeros(self.n_links) if self.preload is None else self.preload
 
     def fixed_cost(self, vehicles: VehicleClass) -> Floats:
         """The part of each link's cost to a class that ignores flow; infinite where banned."""

@@ -17,6 +17,7 @@ from nashflow.core._affine import is_affine
 from nashflow.core._arrays import numbers
 from nashflow.core._function import Function
 from nashflow.dynamics import Online, Run
+from nashflow.dynamics._run import check_run
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -97,8 +98,7 @@ def each_run(
 
     @wraps(function)
     def batched(run: Run, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
-        if not isinstance(run, Run):
-            raise InputError(f"`run` is a {type(run).__name__}. Give the result of `play`.")
+        check_run(run)
         if run.runs is None:
             return function(run, *arguments, **options)
         results = [function(_member(run, k), *arguments, **options) for k in range(run.runs)]

@@ -8,14 +8,15 @@ import numpy as np
 from nashflow._errors import InputError
 from nashflow.analysis.classes._classify import classify
 from nashflow.core import Game
+from nashflow.core._checks import number
 from nashflow.dynamics import Run
 from nashflow.dynamics._arguments import last_round, rounds_to_record
 from nashflow.dynamics._round import is_exact
-from nashflow.learners._checks import number
+from nashflow.dynamics._run import check_run
 from nashflow.learners.geometry import Bregman
 
 from ._constants import Constants
-from ._measure import check_player, check_run
+from ._measure import check_player
 from ._parties import NoBound, Party, parties_of
 from ._theorems import THEOREMS
 

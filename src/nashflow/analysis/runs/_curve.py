@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nashflow.learners._checks import number
+from nashflow.core._checks import number
 
 
 @dataclass(frozen=True, repr=False)

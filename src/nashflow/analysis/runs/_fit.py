@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from nashflow._errors import InputError
-from nashflow.learners._checks import number
+from nashflow.core._checks import number
 
 from ._curve import Curve
 

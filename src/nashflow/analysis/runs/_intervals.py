@@ -12,10 +12,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.extend.core import Literal
 
-from nashflow.core._degree import _LINEAR
+from nashflow.core._degree import LINEAR
 
 # Nondecreasing in every argument that is a real number.
-_RISING = (_LINEAR - {"sub", "neg", "select_n"}) | {
+_RISING = (LINEAR - {"sub", "neg", "select_n"}) | {
     *("max", "min", "clamp", "reduce_max", "reduce_min", "stop_gradient", "sign", "floor", "ceil"),
     *("exp", "exp2", "expm1", "log", "log1p", "sqrt", "cbrt", "tanh", "atan", "erf", "logistic"),
 }

@@ -1,6 +1,5 @@
 """Measures of a run, from what it recorded."""
 
-import difflib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,9 +11,11 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
+from nashflow._wording import did_you_mean
 from nashflow.core import Game
+from nashflow.core._checks import whole
 from nashflow.dynamics import Online, Run
-from nashflow.learners._checks import whole
+from nashflow.dynamics._run import check_run
 from nashflow.solvers import Equilibrium, solve
 
 from ._curve import Curve
@@ -75,11 +76,6 @@ def measure(
     return _of_strategies(run, name, average)
 
 
-def check_run(run: Any) -> None:
-    if not isinstance(run, Run):
-        raise InputError(f"`run` is a {type(run).__name__}. Give what `nf.play` returned.")
-
-
 def check_player(run: Run, name: str, player: int | None) -> None:
     if player is not None and name not in REGRETS:
         raise InputError(f"`player` goes with {', '.join(REGRETS)}, not with {name!r}.")
@@ -90,9 +86,7 @@ def check_player(run: Run, name: str, player: int | None) -> None:
 def _check_options(run: Run, name: str, average: bool, against: Any, player: int | None) -> None:
     known = [*dict.fromkeys([*_NAMES, *run.history, *run.measures])]
     if name not in known:
-        near = "".join(
-            f" Did you mean {w!r}?" for w in difflib.get_close_matches(str(name), known, 1)
-        )
+        near = did_you_mean(name, known)
         raise InputError(f"There is no measure {name!r}.{near} Choose from {', '.join(known)}.")
     if against is not None and name not in _COMPARED:
         raise InputError(f"`against` goes with {', '.join(_COMPARED)}, not with {name!r}.")

@@ -7,9 +7,9 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Blocks, Box, Game, Simplices
+from nashflow.core._checks import number, whole
 from nashflow.dynamics.feedback._base import AbstractFeedback, Turn
 from nashflow.dynamics.feedback._drivers import frequencies
-from nashflow.learners._checks import number, whole
 
 _FORGETTING = 0.25
 

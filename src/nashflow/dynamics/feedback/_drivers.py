@@ -7,9 +7,9 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import Game, Simplices
+from nashflow.core._checks import whole
 from nashflow.dynamics.feedback._base import AbstractFeedback, Turn
 from nashflow.learners._blocks import simplices
-from nashflow.learners._checks import whole
 
 
 class Drivers(AbstractFeedback):

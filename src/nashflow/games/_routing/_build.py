@@ -7,9 +7,9 @@ import jax
 import numpy as np
 
 from nashflow._errors import InputError
+from nashflow.core._checks import whole
 from nashflow.games._routing._game import RoutingGame, simplices
 from nashflow.games._routing._incidence import AbstractIncidence, Dense, Entries, Trees
-from nashflow.learners._checks import whole
 from nashflow.roads._network import Network
 from nashflow.roads.routes._forest import Forest, stack
 from nashflow.roads.routes._known import KnownRoutes, padded

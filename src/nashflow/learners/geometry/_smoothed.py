@@ -6,8 +6,8 @@ from jax import Array
 from jax.scipy.special import rel_entr
 
 from nashflow.core import AbstractSet, Simplices
+from nashflow.core._checks import number
 from nashflow.learners import _blocks
-from nashflow.learners._checks import number
 from nashflow.learners.geometry._base import AbstractGeometry
 from nashflow.learners.geometry._entropy import half_range
 

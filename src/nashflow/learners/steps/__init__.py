@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from nashflow._errors import InputError
-from nashflow.learners._checks import number
+from nashflow.core._checks import number
 from nashflow.learners.steps._adaptive import Adaptive, SecondOrder
 from nashflow.learners.steps._base import AbstractStep, Round
 from nashflow.learners.steps._responsive import Responsive

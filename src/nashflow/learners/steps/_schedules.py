@@ -9,9 +9,9 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet
+from nashflow.core._checks import number
 from nashflow.learners import _blocks
 from nashflow.learners._base import Setting
-from nashflow.learners._checks import number
 from nashflow.learners.geometry import AbstractGeometry
 from nashflow.learners.steps._base import AbstractStep, Round
 

@@ -45,7 +45,7 @@ class LinkView:
     def loads(cls, network: Network, flow: ArrayLike, time: ArrayLike) -> Self:
         """Links by volume, preload included, over capacity; by flow if no capacity is known."""
         flow = np.asarray(flow, np.float64)
-        volume = flow if network.preload is None else flow + network.preload
+        volume = flow + network.background
         capacity = np.where(network.capacity > 0, network.capacity, np.nan)
         columns = {"Flow": flow, "Time": np.asarray(time, np.float64)}
         if np.isnan(capacity).all():

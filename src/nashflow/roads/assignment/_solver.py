@@ -50,8 +50,8 @@ class Solver:
         self.fixed = np.stack([router.edge_cost(network.fixed_cost(v)) for v in network.classes])
         self.fixed_where_open = np.where(np.isinf(self.fixed), 0, self.fixed)
         self.trips = sum(v.pce * float(v.trips.volume.sum()) for v in network.classes)
-        self.preload = np.zeros(network.n_links) if network.preload is None else network.preload
-        self.detours = np.zeros(0, np.uint32)
+        self.preload = network.background
+        self.detours: Indices = np.zeros(0, np.uint32)
         state = np.zeros((n_edges, 4))
         state[:, ANCHOR] = np.inf
         class_of = np.repeat(np.arange(len(self.blocks), dtype=np.uint32), np.diff(self.rows))

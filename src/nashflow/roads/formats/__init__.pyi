@@ -1,7 +1,5 @@
 from ._flows import read_flows as read_flows
 from ._omx import write_omx as write_omx
-from ._reading import read_table as read_table
-from ._table import Table as Table
 from ._write import link_table as link_table
 from ._write import write_csv as write_csv
 from ._write import write_geojson as write_geojson

@@ -1,9 +1,9 @@
 """Built-in examples as a format, so that every option of `read` applies to them too."""
 
-from difflib import get_close_matches
 from inspect import signature
 
 from nashflow._errors import InputError
+from nashflow._wording import did_you_mean
 from nashflow.roads.examples import EXAMPLES
 from nashflow.roads.examples._tables import Columns
 from nashflow.roads.formats._columns import Column, Ids, Numbers
@@ -16,10 +16,9 @@ def example_draft(spec: str) -> Draft:
     """The example that text such as "city:links=20000,seed=3" names."""
     name, _, tail = spec.partition(":")
     if name.lower() not in EXAMPLES:
-        nearest = get_close_matches(name.lower()[:100], EXAMPLES, n=1)
-        remedy = f"Did you mean {nearest[0]!r}?" if nearest else "Check the path."
+        remedy = did_you_mean(name.lower(), EXAMPLES) or " Check the path."
         examples = ", ".join(EXAMPLES)
-        raise InputError(f"{spec}: no such file, folder or example ({examples}). {remedy}")
+        raise InputError(f"{spec}: no such file, folder or example ({examples}).{remedy}")
     make = EXAMPLES[name.lower()]
     kinds = {key: p.annotation for key, p in signature(make).parameters.items()}
     if tail and not kinds:

@@ -28,7 +28,7 @@ def link_table(
     network: Network, flow: Floats, time: Floats, cost: Floats, **more: ArrayLike
 ) -> dict[str, NDArray[Any]]:
     """The columns of links.csv, one row for each link. `pandas.DataFrame` takes them as is."""
-    load = flow if network.preload is None else flow + network.preload
+    load = flow + network.background
     return {
         "id": network.link_ids,
         "from": network.node_ids[network.tail],

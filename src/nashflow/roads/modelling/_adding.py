@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
+from nashflow._wording import listed, shown
 from nashflow.roads._arrays import Indices
 from nashflow.roads._network import Network
 from nashflow.roads.formats._columns import joined, positions, repeats
-from nashflow.roads.formats._text import listed, shown
 from nashflow.roads.modelling._editing import STRUCTURAL, LinkEditor
 from nashflow.roads.modelling._naming import LinkNames
 

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nashflow._errors import InputError
+from nashflow._wording import check_choice
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network, VehicleClass
 from nashflow.roads.assignment._assign import assign
 from nashflow.roads.costs._base import LinkCost
-from nashflow.roads.formats._text import check_choice
 from nashflow.roads.modelling._balance import breaches
 from nashflow.roads.modelling._claims import Claim, claims
 from nashflow.roads.modelling._turning import turning
@@ -147,7 +147,7 @@ class _Audit:
         self, network: Network, cost: LinkCost, router: Router, groups: list[_Group]
     ) -> None:
         self.network, self.cost, self.router, self.groups = network, cost, router, groups
-        self.preload = np.zeros(network.n_links) if network.preload is None else network.preload
+        self.preload = network.background
         self.flow = np.sum([group.flow for group in groups], axis=0)
 
     def verdict(self, best: Floats | None, tolerance: float, breach: float) -> Check:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
+from nashflow._wording import check_choice, listed, shown
 from nashflow.roads._arrays import Indices, Mask
 from nashflow.roads._network import Network
-from nashflow.roads.formats._text import check_choice, listed, shown
 from nashflow.roads.modelling._naming import class_position
 
 STRUCTURAL = ("opposite", "junction")  # cost columns that follow from the layout

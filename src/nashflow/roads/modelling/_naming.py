@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
+from nashflow._wording import check_choice, shown
 from nashflow.roads._arrays import Indices, Mask
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table
 from nashflow.roads.formats._columns import joined, positions
-from nashflow.roads.formats._text import check_choice, shown
 
 
 class LinkNames:

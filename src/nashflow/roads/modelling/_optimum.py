@@ -101,6 +101,5 @@ class Tolls(Tabular):
 def marginal_tolls(network: Network | Assignment, gap: float = 1e-10, **options: Any) -> Tolls:
     """The tolls under which drivers choose the system optimum. Options are those of `assign`."""
     optimum = system_optimum(network, gap, **options)
-    preload = optimum.network.preload
-    load = optimum.flow if preload is None else optimum.flow + preload
+    load = optimum.flow + optimum.network.background
     return Tolls(optimum, np.asarray(load * optimum.network.cost.slope(load)))

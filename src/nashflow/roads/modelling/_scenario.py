@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from nashflow._errors import InputError
+from nashflow._wording import check_choice, shown
 from nashflow.roads._network import Network, Trips, VehicleClass
-from nashflow.roads.formats._text import check_choice, read_text, shown
+from nashflow.roads.formats._text import read_text
 from nashflow.roads.modelling._adding import with_added
 from nashflow.roads.modelling._editing import LinkEditor, amount
 from nashflow.roads.modelling._naming import LinkNames, class_position

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
+from nashflow._wording import check_choice
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._jit import kernel
 from nashflow.roads._network import Network, Trips, VehicleClass
 from nashflow.roads._tabular import Table, Tabular
 from nashflow.roads.assignment._result import Assignment
-from nashflow.roads.formats._text import check_choice
 from nashflow.roads.modelling._naming import class_position, zone_labels, zone_nodes
 from nashflow.roads.modelling._totals import require_assignment
 from nashflow.roads.paths._graph import Graph
@@ -91,8 +91,7 @@ def skims(
 
 def _times(source: Assignment | Network) -> tuple[Network, Floats]:
     if isinstance(source, Network):
-        load = np.zeros(source.n_links) if source.preload is None else source.preload
-        return source, source.cost.time(load)
+        return source, source.cost.time(source.background)
     require_assignment(source)
     return source.network, source.time
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nashflow.roads._arrays import Floats
-from nashflow.roads._network import Network
+from nashflow.roads._link_flows import LinkFlows
 
 
 class Spread(NamedTuple):
@@ -24,10 +24,8 @@ class Spread(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Outcome(LinkFlows):
     """The last flows, averaged over runs, and each run's way there.
-
-    The fields up to `iterations` mean what they do in an `Assignment`, for these very flows.
 
     Attributes:
         status: "finished" or "interrupted". Neither claims an equilibrium.
@@ -40,15 +38,6 @@ class Outcome:
         changes: The numbers of steps after which the network changed.
     """
 
-    network: Network
-    kind: str
-    flow: Floats
-    class_flows: Floats
-    time: Floats
-    cost: Floats
-    relative_gap: float
-    objective: float
-    total_travel_time: float
     iterations: int
     status: str
     runs: int
@@ -63,10 +52,6 @@ class Outcome:
     def converged(self) -> bool | None:
         """False if the run was cut short, and else None: learning has no target to reach."""
         return False if self.status == "interrupted" else None
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.network.notes
 
     @property
     def history(self) -> dict[str, Any]:

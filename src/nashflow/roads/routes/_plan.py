@@ -1,11 +1,11 @@
 """What stays the same for a whole run on a road network."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from nashflow._digest import digest
 from nashflow._errors import InputError
 from nashflow.roads._network import Network
 from nashflow.roads.costs._base import LinkCost
@@ -48,11 +48,8 @@ class Plan:
             latest, changed = self.stages[max(self.stages)], ready(changes[step])
             _check_change(latest.network, changed[0], step)
             self.stages[step] = latest.with_network(*changed)
-        digest = hashlib.sha256(repr(list(self.stages)).encode())
-        for array in (a for travellers in self.stages.values() for a in _contents(travellers)):
-            digest.update(repr(np.shape(array)).encode())
-            digest.update(np.ascontiguousarray(array).data)
-        self.digest = digest.digest()
+        arrays = (a for travellers in self.stages.values() for a in _contents(travellers))
+        self.digest = digest([repr(list(self.stages)), *arrays])
         self._key = self.digest, *((t.cost.formula, t.threads) for t in self.stages.values())
 
     def __eq__(self, other: object) -> bool:
@@ -86,8 +83,7 @@ def _check_change(before: Network, after: Network, step: int) -> None:
             "same links. Close a link by banning it, and append new ones, as a Scenario does."
         )
     for old, new in zip(before.classes, after.classes, strict=True):
-        known, given = (c.trips.origin.astype(int) << 32 | c.trips.destination for c in (old, new))
-        if not np.isin(given, known).all():
+        if not np.isin(new.trips.keys, old.trips.keys).all():
             raise InputError(
                 f"After step {step} there are trips between pairs that had none with a route "
                 "before. A change may scale or drop trips, but not add pairs."

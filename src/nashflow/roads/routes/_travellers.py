@@ -43,7 +43,7 @@ class Travellers:
         self, network: Network, router: Router, cost: LinkCost, shares: Sequence[float]
     ) -> None:
         self.network, self.router, self.cost, self.shares = network, router, cost, tuple(shares)
-        self.preload = np.zeros(network.n_links) if network.preload is None else network.preload
+        self.preload = network.background
         self.fixed = [network.fixed_cost(vehicles) for vehicles in network.classes]
         self.blocks = [router.blocks(vehicles.trips) for vehicles in network.classes]
         self.layers: list[Layer] = []
@@ -142,11 +142,8 @@ class Travellers:
         """The same pairs on a changed network, whose trips must be among the present ones."""
         classes = []
         for old, new in zip(self.network.classes, network.classes, strict=True):
-            known, given = (
-                c.trips.origin.astype(int) << 32 | c.trips.destination for c in (old, new)
-            )
-            volume = np.zeros(known.size)
-            volume[np.searchsorted(known, given)] = new.trips.volume
+            volume = np.zeros(len(old.trips))
+            volume[np.searchsorted(old.trips.keys, new.trips.keys)] = new.trips.volume
             classes.append(replace(new, trips=replace(old.trips, volume=volume)))
         return Travellers(replace(network, classes=tuple(classes)), router, cost, self.shares)
 

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from nashflow._errors import InputError
 from nashflow.analysis.runs._bound import bound as bound_of
-from nashflow.analysis.runs._measure import check_run
 from nashflow.analysis.runs._measure import measure as measure_of
 from nashflow.analysis.runs._theorems import THEOREMS
+from nashflow.dynamics._run import check_run
 from nashflow.report._lines import Line, draw_lines, legend_below
 from nashflow.report._style import figure
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from nashflow._errors import InputError
 from nashflow.core import Game, Simplices
+from nashflow.core._checks import whole
 from nashflow.dynamics import Run
 from nashflow.dynamics._flow import Trajectory
-from nashflow.learners._checks import whole
 
 _MOST_SIMPLICES = 4
 _MOST_PATHS = 10

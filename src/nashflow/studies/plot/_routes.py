@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nashflow.analysis.runs._curve import Curve
-from nashflow.analysis.runs._measure import check_run, measure
+from nashflow.analysis.runs._measure import measure
 from nashflow.dynamics import Run
+from nashflow.dynamics._run import check_run
 from nashflow.report._lines import Line, draw_lines
 from nashflow.report._style import figure, literal
 

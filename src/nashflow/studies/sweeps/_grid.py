@@ -11,7 +11,7 @@ from typing import Any
 from nashflow import learners as rules
 from nashflow._errors import InputError
 from nashflow.core import Game
-from nashflow.learners._checks import number, whole
+from nashflow.core._checks import number, whole
 from nashflow.roads._network import Network
 from nashflow.studies.sweeps._task import Case, Settings
 

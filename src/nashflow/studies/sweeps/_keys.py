@@ -6,7 +6,6 @@ into gets a name that never recurs, so its results are never reused.
 """
 
 import dataclasses
-import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePath
@@ -17,6 +16,7 @@ import jax
 import numpy as np
 
 from nashflow import learners
+from nashflow._digest import digest
 from nashflow.core import Game, Simplex
 from nashflow.studies.sweeps._task import Case, Settings, software
 
@@ -74,27 +74,20 @@ def _program(function: Callable[..., Any], *arguments: Any) -> str:
 
 
 def _digest(*values: Any) -> str:
-    digest = hashlib.sha256()
-    for atom in _atoms(values):
-        if isinstance(atom, np.ndarray):
-            digest.update(np.ascontiguousarray(atom).data)
-        else:
-            digest.update(b"function;" if atom is _OPAQUE else f"{atom!r};".encode())
-    return digest.hexdigest()[:32]
+    return digest(a if isinstance(a, np.ndarray) else f"{a!r};" for a in _atoms(values))
 
 
 def _has_functions(value: Any) -> bool:
     return any(atom is _OPAQUE for atom in _atoms(value))
 
 
-_OPAQUE = object()
+_OPAQUE = ...  # stands for code, and prints the same in every process
 
 
 def _atoms(value: Any) -> Iterator[Any]:
     """The plain values that make up `value`, and a mark for each part that is code."""
     if isinstance(value, np.ndarray | jax.Array):
-        yield f"{value.dtype}{value.shape}"
-        yield value.tolist() if value.dtype == object else np.asarray(value)
+        yield value.tolist() if value.dtype.kind in "OT" else np.asarray(value)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         yield type(value).__qualname__
         if not type(value).__module__.startswith("nashflow."):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import loky
 
 from nashflow._errors import InputError, Interrupted
+from nashflow.core._checks import whole
 from nashflow.dynamics._record import Recorder
-from nashflow.learners._checks import whole
 from nashflow.roads._network import Network
 from nashflow.studies.sweeps._cluster import on_cluster
 from nashflow.studies.sweeps._cores import on_cores
