@@ -247,3 +247,52 @@ def test_graph_as_osmnx_gives_it():
     assert network.cost.free_time == pytest.approx([2, 1.5, 0.5])
     assert network.capacity.tolist() == [1800, 900, 1800]
     assert network.node_ids.tolist() == [far, 5]
+
+
+def streets(column, *marks, more=""):
+    rows = [f"{ends},1,100,{mark}\n" for ends, mark in zip(["1,2", "2,3"], marks, strict=True)]
+    return f"from,to,time,capacity,{column}\n{''.join(rows)}{more}"
+
+
+@pytest.mark.parametrize(
+    ("links", "expected"),
+    [
+        (streets("One Way", "no", "yes"), [(1, 2), (2, 1), (2, 3)]),
+        (streets("ONEWAY", "B", "FT"), [(1, 2), (2, 1), (2, 3)]),
+        (streets("oneway", "", "yes"), [(1, 2), (2, 1), (2, 3)]),
+        (streets("two_way", "0", "1"), [(1, 2), (2, 3), (3, 2)]),
+        (streets("direction", "0", "1"), [(1, 2), (2, 1), (2, 3)]),
+        (streets("direction", "NB", "EB"), [(1, 2), (2, 3)]),
+        (streets("oneway", "False", "True", more="2,1,1,100,False\n"), [(1, 2), (2, 3), (2, 1)]),
+    ],
+)
+def test_two_way_streets_run_both_ways_once(folder, links, expected):
+    network = read(folder(links_csv=links))
+    ends = network.node_ids[[network.tail, network.head]]
+    assert list(zip(*ends.tolist(), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("links", "message"),
+    [
+        (streets("oneway", "no", "no", more="2,1,1,100,no\n"), "line 2: .* reverse has a row"),
+        (streets("direction", "0", "-1"), "line 3: .* runs backwards"),
+        (streets("oneway", "no", "maybe"), "line 3: .* not a known direction"),
+    ],
+)
+def test_unclear_directions_are_refused(folder, links, message):
+    with pytest.raises(nf.InputError, match=message):
+        read(folder(links_csv=links))
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        "zone,1,2,Total\n1,0,5,5\n2,7,0,7\n",
+        "zone,1,2\n1,0,5\n2,7,0\nSUM,7,5\n",
+        "zone,1,2,Grand Total\n1,0,5,5\n2,7,0,7\nGrand Total,7,5,12\n",
+    ],
+)
+def test_a_matrix_s_totals_are_not_zones(folder, trips, matrix):
+    network = read(folder(links_csv=streets("oneway", "no", "no"), od_csv=matrix))
+    assert trips(network) == {(1, 2): 5, (2, 1): 7}

@@ -12,7 +12,11 @@ from nashflow.roads.formats._columns import repeats
 from nashflow.roads.formats._limits import within_limit
 from nashflow.roads.formats._nodes import Nodes
 from nashflow.roads.formats._reading import Reading
-from nashflow.roads.formats._table import Table
+from nashflow.roads.formats._table import NO, YES, Table
+
+_BOTH = ["0", "b", "both"]
+_BOTH_WAYS = {"oneway": [*NO, *_BOTH, ""], "two_way": YES, "direction": _BOTH, "dir": _BOTH}
+_BACKWARD = ["-1", "tf", "ba", "reverse"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,7 @@ def directed_links(
     if not used.all():
         reading.note(f"{np.count_nonzero(~used):,} links for other uses are left out.")
     tail, head = (table.lookup(end, nodes.ids, nodes.what) for end in ("from", "to"))
-    two_way = _two_way(table, reading) & used & (tail != head)
+    two_way = _two_way(table, tail, head, reading) & used & (tail != head)
     if two_way.any():
         reading.note(f"{two_way.sum():,} two-way rows each give two links, with the same values.")
     rows = np.repeat(np.arange(table.size), used.astype(int) + two_way)
@@ -58,9 +62,26 @@ def directed_links(
     return Links(table if unchanged else table.take(rows), rows, ids[rows], tail, head)
 
 
-def _two_way(table: Table, reading: Reading) -> Mask:
+def _two_way(table: Table, tail: Indices, head: Indices, reading: Reading) -> Mask:
+    """Which rows stand for both directions."""
     if "directed" in table:
         return ~table.flags("directed", blank=True)
-    if name := table.find("oneway") or table.find("two_way") or table.find("direction"):
-        reading.note(f"Each row is one direction: the column {name!r} is not used.")
-    return np.zeros(table.size, bool)
+    role = next((role for role in _BOTH_WAYS if (table.text(role) != "").any()), None)
+    if role is None:
+        return np.zeros(table.size, bool)
+    words = np.strings.lower(table.text(role))
+    both = np.isin(words, _BOTH_WAYS[role]) & (tail != head)
+    # Some tables say that a street is two-way, and still give each direction its own row.
+    pairs, reverses = (a.astype(np.int64) << 32 | b for a, b in [(tail, head), (head, tail)])
+    paired = np.isin(reverses, pairs)
+    remedy = "Add a column 'directed', with 0 on each row that stands for both directions."
+    if paired[both].all():
+        reading.note(f"Each row is one direction: the column {table.name(role)!r} is not used.")
+        both[:] = False
+    table.refuse(both & paired, role, f"means two-way, but the reverse has a row too. {remedy}")
+    backward = np.isin(words, _BACKWARD) & ~paired
+    table.refuse(backward, role, "means that the link runs backwards. Swap its from and to nodes.")
+    if both.any():
+        known = np.isin(words, [*_BOTH_WAYS[role], *_BACKWARD, *YES, *NO, "ft", "ab", ""])
+        table.refuse(~known, role, f"is not a known direction. {remedy}")
+    return both
