@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from nashflow._errors import InputError, NotConverged
+from nashflow.cli._flags import with_flags
 from nashflow.cli._options import Command
 
 # Command `name` is the function `name` in `cli/_name.py`. `--help` imports every one of these
@@ -53,7 +54,8 @@ def run(arguments: Sequence[str]) -> int:
         error.show()
         return BAD_INPUT
     except InputError as error:
-        return _fail(str(error), BAD_INPUT)
+        study = "sweep" in arguments[:1]  # a study's file uses the keywords themselves
+        return _fail(str(error) if study else with_flags(str(error)), BAD_INPUT)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
         return _fail(cause, BAD_INPUT)

@@ -29,7 +29,9 @@ class ScenarioInput:
     toll: Annotated[
         list[str] | None, Option(metavar="LINK=X", help="Set a link's toll. Repeatable.")
     ] = None
-    growth: Annotated[float | None, Option(help="Multiply the scenario's demand by this.")] = None
+    growth: Annotated[
+        float | None, Option(min=0, help="Multiply the scenario's demand by this.")
+    ] = None
 
     def files(self) -> list[Path]:
         """The input files, which results must not replace."""

@@ -8,6 +8,10 @@ from typing import Any
 
 import click
 
+from nashflow.cli._flags import with_flags
+
+_COMPILING = "Compiling kernels. Later runs skip this, if there is a folder to cache them in."
+
 
 @contextmanager
 def progress_bar(title: str, total: float) -> Iterator[Callable[[float, str], None]]:
@@ -36,9 +40,7 @@ def compile_notice() -> Iterator[None]:
         def on_start(self, _: Any) -> None:
             if not self.given:
                 self.given = True
-                print(
-                    "Compiling kernels for the first time. Later runs skip this.", file=sys.stderr
-                )
+                print(_COMPILING, file=sys.stderr)
 
         def on_end(self, _: Any) -> None:
             pass
@@ -66,4 +68,4 @@ def print_summary(title: str, figures: Mapping[str, str], notes: Iterable[str] =
     """Print a title, a column of labelled figures, and the notes that bear on them."""
     width = max(map(len, figures), default=0)
     lines = [title, *(f"  {label:<{width}}  {value}" for label, value in figures.items())]
-    click.echo("\n".join([*lines, *(f"Note: {note}" for note in notes)]))
+    click.echo("\n".join([*lines, *(f"Note: {with_flags(note)}" for note in notes)]))

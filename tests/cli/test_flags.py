@@ -1,0 +1,31 @@
+"""A command's messages name its flags, not Python's keywords."""
+
+from pathlib import Path
+
+import pytest
+
+TIMED = "from,to,time,capacity,toll\n1,2,1,100,3\n"
+
+
+@pytest.mark.parametrize(
+    ("links", "options", "message"),
+    [
+        ("from,to,length,speed,capacity\n1,2,1,50,100\n", "", "Set --length-unit to"),
+        ("start,to,time,capacity\n1,2,1,100\n", "", "with --column from=NAME"),
+        ("from,to,time,capacity\n1,2,1,\n", "", "give --default"),
+        ('from,to,time,capacity\n1,2,1,"1,800"\n', "", "Set --decimal to"),
+        (TIMED + "3,2,1,100,0\n", "--demand back.csv", "with --drop-unreachable.\n"),
+        (TIMED, "--toll 1=2", "Set --toll-factor,"),
+        (TIMED, "--period-hours 2", "--period-hours and --minor-capacity are for --cost priority"),
+        (TIMED, "--column from=toll_factor", "no column 'toll_factor'"),
+        (TIMED, "--demand toll_factor.csv", "toll_factor.csv"),
+        (TIMED, "", "unless --toll-factor is set"),
+        (TIMED + "2,1,1,100,0\n", "", "unless --no-through-zones is given"),
+    ],
+)
+def test_messages_name_flags(nashflow, links, options, message):
+    Path("links.csv").write_text(links)
+    Path("od.csv").write_text("o,d,trips\n1,2,10\n")
+    Path("back.csv").write_text("o,d,trips\n1,2,10\n2,1,10\n")
+    _, out, err = nashflow("assign", "links.csv", *options.split())
+    assert message in out + err
