@@ -3,12 +3,22 @@
 `side` says where each coordinate is guessed to be: -1 at its lower bound, 1 at its upper, 0 free.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 from numba import njit
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
 _MAX_PIVOTS = 100
 _CHANCES = 3
+
+
+def _kernel(function: Callable[..., Any]) -> Any:
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles
+        compiled.enable_caching()
+    return compiled
 
 
 @_kernel
