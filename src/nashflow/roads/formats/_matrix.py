@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
+from nashflow._wording import shown
 from nashflow.roads._arrays import Floats
 from nashflow.roads.formats._columns import BadCell, Column, Ids, Numbers, positions, repeats
 from nashflow.roads.formats._limits import LARGEST_VALUE, within_limit
 from nashflow.roads.formats._reading import Reading
 from nashflow.roads.formats._table import Table
-from nashflow.roads.formats._text import shown
 
 _TOTAL = r"(grand |row |column )?(totals?|sum)"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -25,7 +25,7 @@ _WHOLE_WITH_POINT = re.compile(r"-?\d+[.,]0")
 
 def labels_of(where: str, cells: Sequence[object]) -> NDArray[Any]:
     """Distinct zone ids: integers if all are, and otherwise strings."""
-    names = list(map(_label, cells))
+    names = [str(cell) if type(cell) is int else _label(cell) for cell in cells]
     within_limit("characters in an id", max(map(len, names), default=0), where)
     integers = all(map(_INTEGER.fullmatch, names))
     labels = np.array(list(map(int, names)), np.int64) if integers else np.array(names, str)
