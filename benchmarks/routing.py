@@ -1,16 +1,13 @@
 """Learning on road networks, against NumPy with SciPy's sparse products."""
 
-import json
 import sys
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
 import nashflow as nf
-from benchmarks.harness import TNTP, Row, best, command, fresh_seed, once, process
+from benchmarks.harness import TNTP, Row, best, fresh_seed, once, process
 
 _SLIDES = """
 import sys, nashflow as nf
@@ -28,17 +25,6 @@ def rows() -> Iterator[Row]:
     if TNTP.exists():
         yield _hedge_step("SiouxFalls", steps=5000, target=None)
         yield _hedge_step("Austin", steps=50, target=4)
-
-
-def large_rows(trips_path: Path) -> Iterator[Row]:
-    """`nashflow learn` on Chicago Regional, with the synthetic trip table at `trips_path`."""
-    with tempfile.TemporaryDirectory() as out:
-        inputs = TNTP / "chicago-regional", "--demand", trips_path, "--out", out
-        factors = "--toll-factor", 0.1, "--distance-factor", 0.25
-        seconds, megabytes = command("learn", *inputs, *factors, "--steps", 200)
-        gap = json.loads(Path(out, "summary.json").read_text())["relative_gap"]
-    case = "learn, 200 steps on Chicago Regional, synthetic trips (whole process)"
-    yield Row(case, seconds, limit=120, memory=megabytes, memory_limit=6000, note=f"gap {gap:.1e}")
 
 
 def _hedge_step(name: str, steps: int, target: float | None) -> Row:

@@ -54,3 +54,9 @@ def public_names(package, prefix):
 def test_the_reference_has_every_public_name():
     listed = re.findall(r"^::: (\S+)", (ROOT / "docs/reference.md").read_text(), re.MULTILINE)
     assert {name for name in listed if "._" not in name} == set(public_names(nf, "nashflow"))
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/*.md")), ids=lambda page: page.name)
+def test_no_formula_is_taken_for_an_html_tag(page):
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
+    assert not re.findall(r"<(?!https?:)[A-Za-z].*", prose)

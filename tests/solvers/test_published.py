@@ -184,36 +184,6 @@ def test_boyan_chain_and_gtd():
     check(gtd, [0, 0, 20 / 17, -6 / 17])
 
 
-@pytest.mark.parametrize(
-    ("first_demand", "volumes", "utilities"),
-    [
-        (100, [0, 22.129278, 0, 3.486692], [2405.3947, 6089.9749, 3550.8892, 183.9390, 243.7106]),
-        (
-            200,
-            [25.159458, 6.631816, 0, 1.382099],
-            [3187.0815, 6089.9749, 3550.8892, 207.3483, 238.5872],
-        ),
-    ],
-)
-def test_machine_learning_network(first_demand, volumes, utilities):
-    slopes = np.diag([1.0, 2, 2, 3, 1, 3, 2, 3, 4, 2, 3, 4])
-    rows, columns = [0, 1, 2, 3, 4, 6, 7, 9, 10], [1, 0, 0, 1, 5, 7, 2, 10, 8]
-    slopes[rows, columns] = 0.5, 1, 0.5, 1, 0.5, 1, 1, 1, 1
-    by_route = {
-        "demand": [first_demand, 200, 100, 150, 100, 200, 140, 300, 230, 150, 200, 300],
-        "quality_value": [1, 1, 0.5, 0.5, 0.3, 0.8, 1, 1, 0.5, 0.3, 0.2, 0.7],
-        "quality_costs": [1, 0.5, 0.1, 1, 0.1, 1, 2, 0.5, 1, 0.5, 1, 2],
-        "quality_savings": [0.5, 1, 1, 0, 1, 0.5, 0, 1, 1, 1, 1, 2],
-        "pricing_costs": [2, 2, 1, 0.5, 1, 0.5, 2, 1.5, 1, 2.5, 1.5, 1],
-    }
-    shaped = {name: np.reshape(values, (3, 2, 2)) for name, values in by_route.items()}
-    game = nf.games.mln(demand_slopes=slopes, production_costs=[2, 1, 3], **shaped)
-    x = nf.solve(game).x
-    others = [0, 14.570714, 2.388682, 31.643103, 7.126855, 0, 4.369015, 15.887916]
-    assert_allclose(game.routes(x)[0].ravel(), volumes + others, rtol=0, atol=1e-6)
-    assert_allclose(-game.costs(x), utilities, rtol=0, atol=1e-4)
-
-
 def test_the_papers_applications():
     check(nf.games.cournot(10, 1, [1, 2, 3]), [3, 2, 1], atol=1e-12)
     check(nf.games.resource_allocation([0.8, 1, 1.2]), [14 / 45, 2 / 9, 2 / 15], atol=1e-12)

@@ -81,7 +81,7 @@ class NetworkInput:
         Literal["all", "first"] | None, Option(help="Which links between the same nodes to keep.")
     ] = None
     cost: Annotated[
-        Literal["bpr", "polynomial", "conical", "priority"] | None,
+        str | None,
         Option(metavar="FAMILY", help="Link costs: bpr, polynomial, conical or priority."),
     ] = None
     period_hours: Annotated[

@@ -21,7 +21,7 @@ _WORST_ERROR = max(1e-6, 1e4 * float(jnp.finfo(float).eps))
 
 
 def path_integral(game: Game, a: Any, b: Any, *, by_player: bool = False) -> Array:
-    """The integral of <F(x), dx> along the straight line from `a` to `b`.
+    """The integral of `<F(x), dx>` along the straight line from `a` to `b`.
 
     It says how much worse `b` is than `a`, counting for each player only its own move. The result
     is exact for an affine map; otherwise it comes from adaptive quadrature, which finds kinks and
@@ -95,7 +95,7 @@ def _integrand(game: Game, x: Array, move: Array, by_player: bool) -> tuple[Arra
 
 
 def _terms(game: Game, x: Array, move: Array) -> Array:
-    """Each coordinate's part of <F(x), move>. F may be infinite in one that does not move."""
+    """Each coordinate's part of `<F(x), move>`. F may be infinite in one that does not move."""
     field = game(x)
     return jnp.where((move == 0) & jnp.isinf(field), 0, field) * move
 

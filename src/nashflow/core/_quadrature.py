@@ -36,7 +36,7 @@ _NODES, _WEIGHTS, _TAIL = _rule()
 
 
 class Integral(NamedTuple):
-    """An integral, an estimate of its absolute error, and the integral of the integrand's size."""
+    """A `value`, its estimated absolute `error`, and `magnitude`, the integral of the terms' sizes."""
 
     value: Array
     error: Array

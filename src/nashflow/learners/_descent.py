@@ -44,9 +44,9 @@ class OMoD(AbstractMirrorDescent):
 class DSMD(AbstractMirrorDescent):
     """One population's part in distributed stochastic mirror descent (Krichene and others).
 
-    x <- argmin over u of <loss, u> + divergence(u, x) / step, with step = rate * t^-decay. Give
-    `play` one for each population. In a convex potential game with unbiased noise, the expected
-    potential then tends to its minimum, if every geometry has bounded divergences.
+    x <- argmin over u of `<loss, u>` + divergence(u, x) / step, with step = rate * t^-decay.
+    Give `play` one for each population. In a convex potential game with unbiased noise, the
+    expected potential then tends to its minimum, if every geometry has bounded divergences.
 
     Args:
         geometry: "euclidean", "entropy", "smoothed" or a geometry. The default is entropy on

@@ -38,6 +38,7 @@ class LinkFlows(Tabular):
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """Each assumption and oddity that bears on the result."""
         return self.network.notes
 
     def table(self) -> Table:

@@ -142,10 +142,12 @@ class Network:
 
     @property
     def n_nodes(self) -> int:
+        """The number of nodes."""
         return self.node_ids.size
 
     @property
     def n_links(self) -> int:
+        """The number of directed links."""
         return self.tail.size
 
     @property

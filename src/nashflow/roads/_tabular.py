@@ -12,6 +12,8 @@ Table = dict[str, NDArray[Any]]
 
 
 class Tabular(ABC):
+    """Every road result that has a `table` has `to_frame` too."""
+
     @abstractmethod
     def table(self) -> Table:
         """Named columns of equal length, with the user's own ids."""

@@ -22,7 +22,7 @@ class Equilibrium(eqx.Module):
         multipliers: One vector for each constraint, in the order given.
         iterations: The steps taken, over all methods tried.
         converged: Whether every check passed.
-        code: The index of `status` in `STATUSES`, for use under `jit` and `vmap`.
+        code: `status` as a number, 0 if converged, for use under `jit` and `vmap`.
         game: The game that `x` belongs to: the one given, or its refinement with more routes.
     """
 

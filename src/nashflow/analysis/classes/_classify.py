@@ -28,7 +28,7 @@ class Classification:
 
     @cached_property
     def monotone(self) -> Verdict:
-        """<F(x) - F(y), x - y> >= 0 for all x and y."""
+        """`<F(x) - F(y), x - y>` >= 0 for all x and y."""
         return _monotone.monotone(self._search)
 
     @cached_property
@@ -38,7 +38,7 @@ class Classification:
 
     @cached_property
     def pseudo_monotone(self) -> Verdict:
-        """<F(x), y - x> >= 0 implies <F(y), y - x> >= 0."""
+        """`<F(x), y - x>` >= 0 implies `<F(y), y - x>` >= 0."""
         return _monotone.pseudo(self._search, self.monotone)
 
     @cached_property

@@ -27,7 +27,7 @@ class Verdict:
         status: "proved" by an exact argument, "refuted" by `witness`, or else "unrefuted".
         reason: The argument, or what to check of the witness.
         witness: The points that refute the property, by the names used in `reason`.
-        modulus: The least <F(x) - F(y), x - y> / |x - y|^2.
+        modulus: The least `<F(x) - F(y), x - y>` / |x - y|^2.
         lipschitz: The greatest |F(x) - F(y)| / |x - y|, along the set's own directions.
         weights: Positive weights of the players, which sum to 1.
         smoothness: (lambda, mu).

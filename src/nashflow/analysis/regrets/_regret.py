@@ -21,7 +21,7 @@ class Regret(NamedTuple):
         step: The rounds 1, ..., T. Divide a regret by it for its average.
         one_step: The sum of I_t(u, x_t).
         two_step: The sum of I_t(o_t, x_t) - I_t(o_t, u).
-        linear: The sum of <F_t(x_t), x_t - u>, which bounds `one_step` in monotone games.
+        linear: The sum of `<F_t(x_t), x_t - u>`, which bounds `one_step` in monotone games.
         comparator: u; one row for each round if it moves.
         exact: False if u was found by a search that is only local.
     """

@@ -52,7 +52,7 @@ class AbstractSet(eqx.Module):
 
     @abc.abstractmethod
     def minimize_linear(self, g: Array) -> Array:
-        """A point that minimises <g, x>; infinite in directions where there is no minimum."""
+        """A point that minimises `<g, x>`; infinite in directions where there is no minimum."""
 
     @abc.abstractmethod
     def sample(self, key: Array) -> Array:

@@ -36,8 +36,8 @@ class Adaptive(AbstractStep):
     of their forecasts instead, so that their step levels off as play settles.
 
     On an unbounded set the radius starts at max(1, |x_1|) and grows with
-    sum w_t <z_t, x_1 - x_t> / |sum w_t z_t|, which in a monotone game never exceeds the distance
-    from x_1 to an equilibrium.
+    sum w_t `<z_t, x_1 - x_t>` / |sum w_t z_t|, which in a monotone game never exceeds the
+    distance from x_1 to an equilibrium.
     """
 
     geometry: AbstractGeometry = Euclidean()

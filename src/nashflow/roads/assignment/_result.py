@@ -28,6 +28,7 @@ class Assignment(LinkFlows):
 
     @property
     def converged(self) -> bool:
+        """Whether the gap that was asked for was reached."""
         return self.status == "converged"
 
     def __repr__(self) -> str:

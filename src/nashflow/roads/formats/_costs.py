@@ -7,9 +7,9 @@ import numpy as np
 
 from nashflow import roads
 from nashflow._errors import InputError
+from nashflow._wording import check_choice
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.formats._link_values import LinkValues
-from nashflow.roads.formats._text import check_choice
 
 
 def _bpr(links: LinkValues) -> LinkCost:

@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from nashflow._errors import InputError
+from nashflow._wording import shown
 from nashflow.roads.formats._cells import Spelling, Text
 from nashflow.roads.formats._columns import Column
 from nashflow.roads.formats._limits import within_limit
 from nashflow.roads.formats._names import NAMES, plain
 from nashflow.roads.formats._numeric_csv import numeric_columns
 from nashflow.roads.formats._table import Table
-from nashflow.roads.formats._text import shown
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 40  # lines

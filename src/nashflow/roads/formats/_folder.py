@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from nashflow._errors import InputError
-from nashflow.roads.formats._text import listed
+from nashflow._wording import listed
 
 _TEXT = r"\.(tntp|txt|csv|tsv)"
 _NUMBERED = r"[-_. \d]*"

@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 
 from nashflow._errors import InputError
+from nashflow._wording import shown
 from nashflow.roads.formats._cells import Spelling, Text
 from nashflow.roads.formats._columns import Column, Numbers
 from nashflow.roads.formats._table import Table
-from nashflow.roads.formats._text import shown
 
 
 def frame_table(data: Any, source: str, decimal: str | None = None) -> Table:

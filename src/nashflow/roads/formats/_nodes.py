@@ -1,9 +1,7 @@
 """The nodes of a network: their ids, their positions, and which of them are zones."""
 
-import json
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +11,10 @@ from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Mask
 from nashflow.roads._network import Network
 from nashflow.roads.formats import _tntp
-from nashflow.roads.formats._columns import Column, Ids, Numbers, distinct, joined, positions
+from nashflow.roads.formats._columns import distinct, joined, positions
 from nashflow.roads.formats._limits import within_limit
-from nashflow.roads.formats._matrix import labels_of
-from nashflow.roads.formats._reading import Draft, Reading, as_path
+from nashflow.roads.formats._reading import Draft, Reading
 from nashflow.roads.formats._table import Table
-from nashflow.roads.formats._text import read_text
 from nashflow.roads.formats._zones import Zones
 
 
@@ -34,7 +30,8 @@ class Nodes:
 
 def read_nodes(draft: Draft, reading: Reading) -> Nodes:
     """The nodes of the node table, or else those that the links join."""
-    table = _node_table(draft.source_of("nodes", reading.options.nodes), reading)
+    source = draft.source_of("nodes", reading.options.nodes)
+    table = None if source is None else reading.table(source, "node", _tntp.read_nodes)
     if table and not draft.links.positional:
         ids = table.unique_ids("node")
         within_limit("nodes", ids.size, table.source)
@@ -99,33 +96,6 @@ def _with_declared(links: Table, ids: NDArray[Any]) -> tuple[NDArray[Any], Mask]
     zones = np.arange(1, int(_tntp.number(links.metadata, "NUMBER OF ZONES", 0)) + 1)
     ids = np.union1d(ids, zones)
     return ids, positions(ids, zones) >= 0
-
-
-def _node_table(source: Any, reading: Reading) -> Table | None:
-    if source is None:
-        return None
-    if (path := as_path(source)) and path.suffix.lower() in (".geojson", ".json"):
-        return _points(path, reading)
-    return reading.table(source, "node", _tntp.read_nodes)
-
-
-def _points(path: Path, reading: Reading) -> Table:
-    with reading.opening(path):
-        text = read_text(path)
-    try:
-        points = json.loads(text)["features"]
-        fields = [{**point, **(point.get("properties") or {})} for point in points]
-        names = [point["node_id" if "node_id" in point else "id"] for point in fields]
-        places = [point["geometry"]["coordinates"][:2] for point in points]
-        x, y = np.array(places, np.float64).reshape(len(points), 2).T
-    except (ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
-        raise InputError(
-            f"{path}: expected GeoJSON points, each with an id ({error!r}). "
-            "Correct the file, or turn nodes off."
-        ) from None
-    ids = Ids(labels_of(str(path), names))
-    columns: dict[str, Column] = {"node": ids, "x": Numbers(x), "y": Numbers(y)}
-    return Table(str(path), columns, x.size, lambda row: f"{path}, feature {row + 1}")
 
 
 def _coordinates(table: Table, ids: NDArray[Any], reading: Reading) -> Floats | None:

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from nashflow._errors import InputError
 from nashflow._files import atomic
+from nashflow._wording import listed, shown
 from nashflow.roads._arrays import Floats
 from nashflow.roads.formats._limits import LIMITS, within_limit
 from nashflow.roads.formats._matrix import labels_of, matrix_table
 from nashflow.roads.formats._reading import Reading
 from nashflow.roads.formats._table import Table
-from nashflow.roads.formats._text import listed, shown
 
 
 def read_omx(path: Path, matrix: str | None, lookup: str | None, reading: Reading) -> Table:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from nashflow._errors import InputError
+from nashflow._wording import check_choice, shown
 from nashflow.roads.formats._limits import LARGEST_VALUE
 from nashflow.roads.formats._names import NAMES
-from nashflow.roads.formats._text import check_choice, shown
 
 METRES = {"m": 1.0, "km": 1000.0, "ft": 0.3048, "mi": 1609.344}
 METRES_PER_MINUTE = {"km/h": 1000 / 60, "mph": 1609.344 / 60, "m/s": 60.0}

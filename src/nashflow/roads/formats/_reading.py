@@ -1,6 +1,7 @@
 """One call of `read`: its options, the files it opens, and what each format hands on."""
 
 import os
+import pkgutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,13 @@ from nashflow._errors import InputError
 from nashflow.roads.formats._options import ReadOptions
 from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._text import read_text
+
+# Readers by the table ("link", "node", "turn", "demand" or "flow") and the file's suffix. Each is
+# `module:function` in this package: function(path, reading) -> Table. Other files are TNTP or CSV.
+FORMATS = {
+    ("node", ".geojson"): "_geojson:read_points",
+    ("node", ".json"): "_geojson:read_points",
+}
 
 
 def as_path(source: object) -> Path | None:
@@ -76,6 +84,8 @@ class Reading:
             from nashflow.roads.formats._frames import frame_table
 
             return replace(frame_table(source, f"The {what} table", decimal), roles=roles)
+        if reader := FORMATS.get((what, path.suffix.lower())):
+            return pkgutil.resolve_name(f"{__package__}.{reader}")(path, self)
         with self.opening(path):
             text = read_text(path)
         if tntp and (path.suffix.lower() == ".tntp" or "<END OF METADATA>" in text[:9999].upper()):
@@ -83,8 +93,3 @@ class Reading:
         from nashflow.roads.formats._csv import read_csv
 
         return replace(read_csv(path, text, decimal, list(roles.values())), roles=roles)
-
-
-def read_table(source: Any, **options: Any) -> Table:
-    """Any CSV file or DataFrame, as a `Table`. Takes `read`'s `columns` and `decimal`."""
-    return Reading(ReadOptions.of(options)).table(source, "given")

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
+from nashflow._wording import listed, shown
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads.formats._columns import BadCell, Column, Ids, Numbers, repeats
 from nashflow.roads.formats._limits import LARGEST_VALUE
 from nashflow.roads.formats._names import NAMES, plain
-from nashflow.roads.formats._text import listed, shown
 
 YES = ["1", "1.0", "true", "t", "yes", "y"]
 NO = ["0", "0.0", "false", "f", "no", "n"]

@@ -6,7 +6,6 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from nashflow._errors import InputError
-from nashflow._wording import check_choice, listed, shown  # noqa: F401
 from nashflow.roads.formats._limits import within_limit
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference

@@ -13,9 +13,9 @@ import orjson
 from numpy.typing import ArrayLike, NDArray
 
 from nashflow._files import atomic
+from nashflow._wording import check_choice
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network
-from nashflow.roads.formats._text import check_choice
 
 SUMMARY_VERSION = 1
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")

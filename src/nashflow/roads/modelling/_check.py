@@ -59,6 +59,7 @@ class Check:
         return not self.problems
 
     def summary(self) -> dict[str, Any]:
+        """The attributes and `feasible`, by name."""
         return {"feasible": self.feasible} | {f.name: getattr(self, f.name) for f in fields(self)}
 
 

@@ -37,18 +37,22 @@ class Comparison(Tabular):
 
     @property
     def network(self) -> Network:
+        """The network after the change."""
         return self.after.network
 
     @property
     def flow_before(self) -> Floats:
+        """The flow on each link before; 0 on added links."""
         return self._padded(self.before.flow, 0.0)
 
     @property
     def flow_after(self) -> Floats:
+        """The flow on each link after."""
         return self.after.flow
 
     @property
     def added(self) -> Mask:
+        """The links that the scenario added."""
         return np.arange(self.network.n_links) >= self.before.network.n_links
 
     @property

@@ -34,10 +34,12 @@ class Anarchy(Tabular):
 
     @property
     def equilibrium_cost(self) -> float:
+        """The equilibrium's total cost."""
         return total_cost(self.equilibrium)
 
     @property
     def optimum_cost(self) -> float:
+        """The optimum's total cost."""
         return total_cost(self.optimum)
 
     @property

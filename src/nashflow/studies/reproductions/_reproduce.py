@@ -29,9 +29,10 @@ EXPERIMENTS = {
 
 
 def reproduce(name: str, out: str | Path, **options: Any) -> Findings:
-    """Run one of `EXPERIMENTS`, and write NAME.png, NAME.json and NAME.csv to the folder `out`.
+    """Run one experiment, and write NAME.png, NAME.json and NAME.csv to the folder `out`.
 
     Args:
+        name: One of those that `nashflow reproduce --list` prints, such as "table-1".
         options: Settings of that experiment alone, such as `comparator` for "figure-4".
     """
     for option in options.keys() - options_of(name):
