@@ -24,7 +24,7 @@ class ScenarioInput:
     ] = None
     close: Annotated[
         list[str] | None,
-        Option(metavar="LINK", help="Close a link: its id, or 'A->B'. Repeatable."),
+        Option(metavar="LINK", help="Close a link: its id, name or 'A->B'. Repeatable."),
     ] = None
     toll: Annotated[
         list[str] | None, Option(metavar="LINK=X", help="Set a link's toll. Repeatable.")

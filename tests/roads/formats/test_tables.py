@@ -296,3 +296,26 @@ def test_unclear_directions_are_refused(folder, links, message):
 def test_a_matrix_s_totals_are_not_zones(folder, trips, matrix):
     network = read(folder(links_csv=streets("oneway", "no", "no"), od_csv=matrix))
     assert trips(network) == {(1, 2): 5, (2, 1): 7}
+
+
+@pytest.mark.parametrize(
+    ("header", "capacity"),
+    [("Capacity (veh/h)", 900), ("Capacity (veh/h/lane)", 1800), ("capacity_per_lane", 1800)],
+)
+def test_a_header_may_say_that_capacity_is_per_lane(folder, header, capacity):
+    network = read(folder(links_csv=f"from,to,time,lanes,{header}\n1,2,1,2,900\n"))
+    assert network.capacity.tolist() == [capacity]
+
+
+@pytest.mark.parametrize(("header", "time"), [("time", 2), ("Time (s)", 120), ("time [h]", 1 / 30)])
+def test_derived_times_have_the_unit_of_the_given_ones(folder, header, time):
+    links = f"from,to,capacity,length_km,speed_kph,{header}\n1,2,900,1,30,\n2,3,900,1,30,7\n"
+    assert read(folder(links_csv=links)).cost.free_time == pytest.approx([time, 7])
+
+
+def test_a_scenario_closes_a_street_by_its_name_and_says_so(folder):
+    od = "o,d,trips\n1,2,5\n"
+    network = read(folder(links_csv=streets("Street Name", "High St", "Old Bridge"), od_csv=od))
+    closed = nf.roads.Scenario("works", close=["Old Bridge"]).apply(network)
+    assert closed.classes[0].banned.tolist() == [False, True]
+    assert closed.notes[-1] == "The scenario is 'works'."

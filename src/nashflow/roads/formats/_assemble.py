@@ -120,7 +120,8 @@ def _roads(draft: Draft, nodes: Nodes, links: Links, reading: Reading) -> Networ
 def _other_columns(table: Table) -> dict[str, np.ndarray]:
     roles = ["id", "from", "to", "free_time", "capacity", "length", "b", "power", "toll", "preload"]
     taken = {table.find(role) for role in roles}
-    return {name: cells.values() for name, cells in table.columns.items() if name not in taken}
+    others = {name: cells.values() for name, cells in table.columns.items() if name not in taken}
+    return others | ({"name": others[street]} if (street := table.find("name")) in others else {})
 
 
 def _check_costs(network: Network, table: Table) -> None:

@@ -21,6 +21,8 @@ _UNITS = {
     "mph": r"mph|mi/h",
     "m/s": r"m/s|mps",
 }
+_PER_LANE = r"(?i)(per.?|/ ?)(lane|ln)|p[ch]pl"
+_PER_MINUTE = {r"s|secs?|seconds": 60.0, r"h|hrs?|hours": 1 / 60}
 _IMPLAUSIBLE_MINUTES = 240
 
 
@@ -56,7 +58,8 @@ class LinkValues:
         if not (blank := np.isnan(capacity)).any():
             return np.where(capacity > 0, capacity, options.defaults.get("capacity", np.nan))
         given = self.filled("capacity", also=table.amounts("capacity") == 0)
-        if options.capacity_per == "lane" or (self.draft.per_lane and not options.capacity_per):
+        per_lane = self.draft.per_lane or re.search(_PER_LANE, table.find("capacity") or "")
+        if options.capacity_per == "lane" or (per_lane and not options.capacity_per):
             self.reading.note("Capacity is per lane, and is multiplied by the lanes.")
             no_lanes = table.amounts("lanes") == 0 if "lanes" in options.defaults else None
             given = given * self.filled("lanes", 1, also=no_lanes)
@@ -117,13 +120,21 @@ class LinkValues:
             self.reading.note(f"{doubt} Check the units.")
         elif 0 < median < 1 / 600:
             self.reading.note(f"The median link takes {median * 60:.2g} seconds. Check the units.")
-        return np.where(derived, time, np.nan)
+        return np.where(derived, time * self._units_per_minute(), np.nan)
+
+    def _units_per_minute(self) -> float:
+        """Derived times follow the given ones, whose column may name seconds or hours."""
+        words = self._unit_words("free_time")
+        found = (n for unit, n in _PER_MINUTE.items() if any(re.fullmatch(unit, w) for w in words))
+        return next(found, 1.0)
+
+    def _unit_words(self, role: str) -> list[str]:
+        return re.split(r"[\s_()\[\]]+", (self.table.find(role) or "").lower())[1:]
 
     def _unit(self, role: str, choices: dict[str, float]) -> str:
         """From the options, or else from the end of the column's name, or else from the format."""
-        named = re.split(r"[\s_()\[\]]+", self.table.find(role) or "")[1:]
         chosen = getattr(self.reading.options, f"{role}_unit")
-        for word in [chosen or "", *named, self.draft.units.get(role, "")]:
+        for word in [chosen or "", *self._unit_words(role), self.draft.units.get(role, "")]:
             for unit in choices:
                 if re.fullmatch(_UNITS[unit], word.strip().lower()):
                     return unit

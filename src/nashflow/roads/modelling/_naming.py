@@ -17,7 +17,7 @@ from nashflow.roads.formats._columns import joined, positions
 
 
 class LinkNames:
-    """A link is named by its id, by "from->to", or by the pair (from, to).
+    """A link is named by its id, its `name` column, "from->to", or the pair (from, to).
 
     A name stands for every link that it fits: parallel links share their nodes, and the two
     directions of a two-way row share its id.
@@ -30,12 +30,14 @@ class LinkNames:
         """The positions of the links with this name."""
         if _is_single(name) and str(name) in self._by_id:
             return np.array(self._by_id[str(name)])
+        if isinstance(name, str) and name and "->" not in name and name in self._by_street:
+            return np.array(self._by_street[name])
         ends = name.split("->") if isinstance(name, str) else [name] if _is_single(name) else name
         ends = [str(end).strip() for end in ends]
         if len(ends) != 2:
             raise InputError(
-                f"{self._network.name} has no link {shown(name)}. Give a link's id, or its nodes "
-                "as 'from->to'."
+                f"{self._network.name} has no link {shown(name)}. Give a link's id or name, or its "
+                "nodes as 'from->to'."
             )
         if (nodes := (ends[0], ends[1])) not in self._by_nodes:
             other = nodes[::-1] in self._by_nodes
@@ -54,6 +56,10 @@ class LinkNames:
     @cached_property
     def _by_id(self) -> Mapping[str, list[int]]:
         return _grouped(map(str, self._network.link_ids.tolist()))
+
+    @cached_property
+    def _by_street(self) -> Mapping[str, list[int]]:
+        return _grouped(np.asarray(self._network.link_columns.get("name", [])).tolist())
 
     @cached_property
     def _by_nodes(self) -> Mapping[tuple[str, str], list[int]]:

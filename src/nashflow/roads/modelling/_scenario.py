@@ -85,9 +85,10 @@ class Scenario:
         if not isinstance(network, Network):
             raise InputError(f"Got a {type(network).__name__}. A scenario changes a Network.")
         try:
-            return self._with_demand(self._with_links(network), network)
+            changed = self._with_demand(self._with_links(network), network)
         except InputError as error:
             raise InputError(f"In {shown(self.name)}: {error}") from None
+        return replace(changed, notes=(*changed.notes, f"The scenario is {self.name!r}."))
 
     def _with_links(self, network: Network) -> Network:
         network = with_added(network, self.add) if self.add else network
