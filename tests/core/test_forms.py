@@ -133,3 +133,18 @@ def product(x, y):
 def test_bad_games(build, message):
     with pytest.raises(nf.InputError, match=message):
         build()
+
+
+def test_an_index_past_the_end_is_refused_not_clamped():
+    with pytest.raises(nf.InputError, match=r"`field`.*out of bounds"):
+        nf.Game.from_map(lambda x: jnp.array([x[1], x[2]]), nf.Box(0, 1, 2))
+    with pytest.raises(nf.InputError, match=r"player 0.*out of bounds"):
+        nf.Game.from_costs([lambda a: a[3]], [nf.Simplex(3)])
+
+
+@pytest.mark.parametrize("method", ["__call__", "costs", "residual", "gap", "split"])
+def test_a_strategy_may_be_a_list_but_not_of_another_length(method):
+    call = getattr(nf.Game.from_costs([lambda a, b: a * b] * 2, [nf.Box(0, 1)] * 2), method)
+    assert np.array_equal(call([1, 0.5]), call(np.array([1, 0.5])))
+    with pytest.raises(nf.InputError, match="has 2 coordinates"):
+        call(np.ones(3))

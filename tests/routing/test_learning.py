@@ -145,3 +145,10 @@ def test_a_change_can_scale_demand_and_strand_trips():
     expected = nf.roads.assign(scenario.apply(network), 1e-10, drop_unreachable=True)
     np.testing.assert_allclose(run.game.link_flows(run.x), expected.flow, atol=1e-3)
     np.testing.assert_allclose(nf.solve(run.game).x.sum(), 2)
+
+
+@pytest.mark.parametrize("method", ["link_flows", "class_flows", "gap", "potential", "__call__"])
+def test_the_first_game_refuses_flows_on_routes_found_later(method):
+    game = nf.games.routing(nf.roads.read("braess"))
+    with pytest.raises(nf.InputError, match=r"run\.game"):
+        getattr(game, method)(nf.play(game, nf.Hedge(), 30).x)

@@ -1,6 +1,7 @@
 """Users' functions, held so that a game stays a pytree of arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import equinox as eqx
@@ -51,12 +52,24 @@ def blank(size: int) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct((size,), jnp.result_type(float))
 
 
+@contextmanager
+def _checked_indices() -> Iterator[None]:
+    """Refuse a constant index past an array's end, where JAX would read the last entry."""
+    before = jax.config.values[option := "jax_check_static_indices"]
+    jax.config.update(option, True)
+    try:
+        yield
+    finally:
+        jax.config.update(option, before)
+
+
 def traced_output(
     call: Callable[..., Any], arguments: list[Any], name: str, usage: str, remedy: str = ""
 ) -> Any:
     """The shapes that `call` returns when traced, or an error that blames `name`."""
     try:
-        return jax.eval_shape(lambda *given: call(*given), *arguments)
+        with _checked_indices():
+            return jax.eval_shape(lambda *given: call(*given), *arguments)
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise InputError(
             f"JAX cannot trace {name} ({type(error).__name__}). Use jax.numpy in place of NumPy "

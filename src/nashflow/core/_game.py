@@ -135,12 +135,13 @@ class Game(eqx.Module):
 
     def split(self, x: Any) -> list[Any]:
         """Each player's strategy, in its own shape. Leading axes of `x` are kept."""
+        x = self._vector(x)
         if self.players is not None:
-            return self.players.split(jnp.asarray(x))
+            return self.players.split(x)
         if self.n_players == self.size:
-            return Players.scalars(self.size).split(jnp.asarray(x))
+            return Players.scalars(self.size).split(x)
         sizes = np.bincount(np.asarray(self.owner), minlength=self.n_players)
-        return Players.of_shapes(sizes).split(jnp.asarray(x))
+        return Players.of_shapes(sizes).split(x)
 
     def join(self, strategies: Any) -> Array:
         """The flat joint strategy made of each player's own; the inverse of `split`."""
@@ -158,6 +159,16 @@ class Game(eqx.Module):
             )
         if feasible and not is_traced((x, self.space)):
             self._check_feasible(x, name)
+        return x
+
+    def _vector(self, x: Any) -> Array:
+        """`x` as floats, with one for each coordinate in its last axis."""
+        x = jnp.atleast_1d(jnp.asarray(x, float))
+        if x.shape[-1] != self.size:
+            raise InputError(
+                f"`x` has shape {x.shape}, but a joint strategy has {self.size} coordinates. "
+                "Give one flat vector in player order."
+            )
         return x
 
     def _check_feasible(self, x: Array, name: str) -> None:
@@ -238,15 +249,17 @@ class Game(eqx.Module):
         return self(x) + noise
 
     def gap(self, x: Array) -> Array:
-        """The gap function, max over feasible y of <F(x), x - y>; zero just at equilibria.
+        """The gap function, max over feasible y of `<F(x), x - y>`; zero just at equilibria.
 
         On an unbounded set it can be infinite arbitrarily near an equilibrium.
         """
+        x = self._vector(x)
         field = self(x)
         return field @ (x - self.space.minimize_linear(field))
 
     def residual(self, x: Array) -> Array:
         """The natural residual |x - project(x - F(x))|; zero just at equilibria."""
+        x = self._vector(x)
         return jnp.linalg.norm(self.space.natural_map(x, self(x)))
 
     def own_equilibrium(self, tol: float) -> "tuple[Game, Array] | None":

@@ -23,7 +23,7 @@ class AffineGame(Game):
     space: AbstractSet
 
     def __call__(self, x: Array) -> Array:
-        return self.matrix @ x + self.offset
+        return self.matrix @ self._vector(x) + self.offset
 
     @property
     def affine_form(self) -> tuple[Any, Array]:

@@ -1,7 +1,6 @@
 """What games given by costs have in common."""
 
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core._game import Game
@@ -11,9 +10,9 @@ class AbstractCostGame(Game):
     """A game that defines `deviation_costs`, from which its costs and its map follow."""
 
     def __call__(self, x: Array) -> Array:
-        x = jnp.asarray(x, float)
+        x = self._vector(x)
         return jax.grad(lambda y: self.deviation_costs(y, x).sum())(x)
 
     def costs(self, x: Array) -> Array:
-        x = jnp.asarray(x, float)
+        x = self._vector(x)
         return self.deviation_costs(x, x)

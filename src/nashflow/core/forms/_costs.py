@@ -42,7 +42,7 @@ class MinimaxGame(Game):
     space: AbstractSet
 
     def __call__(self, x: Array) -> Array:
-        return jnp.where(self.owner == 0, 1, -1) * jax.grad(self.value)(jnp.asarray(x, float))
+        return jnp.where(self.owner == 0, 1, -1) * jax.grad(self.value)(self._vector(x))
 
     def value(self, x: Array) -> Array:
         """The objective at a joint strategy."""

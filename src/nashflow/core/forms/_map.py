@@ -25,7 +25,7 @@ class MapGame(Game):
     space: AbstractSet
 
     def __call__(self, x: Array) -> Array:
-        return jnp.asarray(self.field(jnp.asarray(x, float), parameters=self.parameters), float)
+        return jnp.asarray(self.field(self._vector(x), parameters=self.parameters), float)
 
 
 class BlackBoxGame(Game):
@@ -37,7 +37,7 @@ class BlackBoxGame(Game):
 
     def __call__(self, x: Array) -> Array:
         frozen = jax.lax.stop_gradient(self.space.default_point())
-        return _black_box(self.field, self.parameters, frozen, jnp.asarray(x, float))
+        return _black_box(self.field, self.parameters, frozen, self._vector(x))
 
 
 def from_map(field: Callable[..., Any], space: Any, parameters: Any, black_box: bool) -> Game:

@@ -10,7 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from nashflow._errors import InputError
 from nashflow.core import Game, Remap, Simplices
+from nashflow.core._arrays import is_traced
 from nashflow.games._routing._incidence import AbstractIncidence
 from nashflow.games._routing._kernels import readable
 from nashflow.games._routing._links import least_total, link_cost, link_potential
@@ -47,7 +49,7 @@ class RoutingGame(Game):
 
     def observe(self, x: Array, noise: Array) -> Array:
         """Route costs, with `noise` added to the cost of each link."""
-        cost = link_cost(self.travellers, self.incidence.onto_links(jnp.asarray(x)))
+        cost = link_cost(self.travellers, self.incidence.onto_links(self._vector(x)))
         return self.incidence.along_routes(cost + noise) + self.fixed_cost
 
     @property
@@ -67,7 +69,7 @@ class RoutingGame(Game):
         """The Rosenthal potential, or under the system objective the total cost."""
         if not self.has_potential:
             return super().potential(x)
-        x = jnp.asarray(x)
+        x = self._vector(x)
         return link_potential(self.travellers, self.incidence.onto_links(x)) + self.fixed_cost @ x
 
     def gap(self, x: Array) -> Array:
@@ -80,7 +82,7 @@ class RoutingGame(Game):
 
     def measures(self, x: Array) -> dict[str, Array]:
         """gap, relative_gap, total_cost, total_travel_time and any potential. Works under `jit`."""
-        x, travellers = jnp.asarray(x), self.travellers
+        x, travellers = self._vector(x), self.travellers
         if x.ndim > 1:
             rows = [self.of_run(run).measures(row) for run, row in enumerate(x)]
             return jax.tree.map(lambda *values: jnp.stack(values), *rows)
@@ -92,6 +94,20 @@ class RoutingGame(Game):
             least = least_total(travellers, flow)
         turning = 0.0 if self.routes.turn_time is None else x @ self.routes.turn_time
         return travellers.measures(flow, self.fixed_cost @ x, turning, least)
+
+    def _vector(self, x: Any) -> Array:
+        """Refuse flows on routes that this game does not know: they are a later game's."""
+        x = jnp.atleast_1d(jnp.asarray(x, float))
+        foreign = x.shape[-1] != self.size
+        if not foreign and not is_traced((x, self)):
+            foreign = bool((np.asarray(x)[..., self.n_routes :] > 0).any())
+        if foreign:
+            raise InputError(
+                f"`x` is not a strategy of this game, which knows {self.n_routes:,} routes. Routes "
+                "change on the way, so read a result's `x` with its own `game`, as in "
+                "`run.game.link_flows(run.x)`."
+            )
+        return x
 
     # The network and its routes
 
@@ -128,7 +144,7 @@ class RoutingGame(Game):
 
     def link_flows(self, x: Any) -> Array:
         """The flow on each link, without preloads. Leading axes of `x` are kept."""
-        return jnp.vectorize(self.incidence.onto_links, signature="(n)->(m)")(jnp.asarray(x, float))
+        return jnp.vectorize(self.incidence.onto_links, signature="(n)->(m)")(self._vector(x))
 
     def class_flows(self, x: Any) -> Array:
         """One strategy's link flows in vehicles, with a row for each vehicle class."""
@@ -136,7 +152,10 @@ class RoutingGame(Game):
             self.travellers.vehicle_class[self.on_host.forest.pair],
             self.network.classes,
         )
-        own = (np.where(kind == k, x, 0.0) / vehicles.pce for k, vehicles in enumerate(classes))
+        own = (
+            np.where(kind == k, self._vector(x), 0.0) / vehicles.pce
+            for k, vehicles in enumerate(classes)
+        )
         return jnp.stack([self.link_flows(flows) for flows in own])
 
     def of_run(self, run: int) -> "RoutingGame":
@@ -206,7 +225,7 @@ class RoutingGame(Game):
             "room": np.array([forest.parent.size, forest.leaf.size]),
             "active": np.asarray(self.space.active),
             "stage": np.array(self.stage),
-            "digest": np.frombuffer(self.plan.digest, np.uint8),
+            "digest": np.frombuffer(self.plan.digest.encode(), np.uint8),
         }
 
     def restore(self, saved: dict[str, Any]) -> "RoutingGame":
