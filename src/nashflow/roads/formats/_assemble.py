@@ -85,7 +85,7 @@ def _note_idle_factors(
     if network.toll.any() and not weighs_tolls:
         reading.note("Links have tolls, which count for nothing unless toll_factor is set.")
     if weighs_tolls and "toll" not in links:
-        reading.note("The links have no toll column for toll_factor to weigh.")
+        reading.note("The links have no toll column: toll_factor weighs only a scenario's tolls.")
     if any(vehicles.distance_factor for vehicles in classes) and not network.length.any():
         reading.note("The links have no lengths for distance_factor to weigh.")
 
