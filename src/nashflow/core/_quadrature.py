@@ -36,7 +36,7 @@ _NODES, _WEIGHTS, _TAIL = _rule()
 
 
 class Integral(NamedTuple):
-    """A `value`, its estimated absolute `error`, and `magnitude`, the integral of the terms' sizes."""
+    """A `value`, its estimated absolute `error`, and the integral of the sizes, `magnitude`."""
 
     value: Array
     error: Array
