@@ -51,11 +51,11 @@ class Simplices(AbstractSet):
         return Simplices(np.repeat(np.arange(len(sizes)), as_shape(sizes, "sizes")), mass)
 
     @property
-    def shape(self) -> tuple[int, ...]:  # type: ignore[override]
+    def shape(self) -> tuple[int, ...]:
         return self.group.shape[-1:]
 
     @property
-    def bounded(self) -> bool:  # type: ignore[override]
+    def bounded(self) -> bool:
         return True
 
     @property
