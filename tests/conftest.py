@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import signal
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +13,8 @@ os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
 OLD_EMITTERS = " --xla_cpu_use_fusion_emitters=false" * version("jaxlib").startswith("0.10.")
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0" + OLD_EMITTERS)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A background job ignores Ctrl-C, so the tests of it would fail or run on for hours.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "quick",
