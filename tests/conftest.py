@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import signal
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -27,6 +28,14 @@ settings.register_profile(
 settings.load_profile("quick")
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _release_compiled_code():
+    """Each compiled function holds memory maps, and the whole suite would pass Linux's limit."""
+    yield
+    if "jax" in sys.modules:
+        sys.modules["jax"].clear_caches()
 
 
 def _shared(name):
