@@ -81,5 +81,10 @@ def command(*arguments: object, **options: Any) -> tuple[float, float]:
     return process(sys.executable, "-m", "nashflow", *arguments, **options)
 
 
+def own_peak_memory() -> float:
+    """This process's peak megabytes. `getrusage` would count its parent's too."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
 def fresh_seed() -> int:
     return secrets.randbits(31)

@@ -6,7 +6,6 @@ a row names the fastest peer that passed.
 
 import importlib.util
 import json
-import resource
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -20,7 +19,7 @@ import scipy.optimize
 import scipy.sparse
 
 import nashflow as nf
-from benchmarks.harness import Row, best, once
+from benchmarks.harness import Row, best, once, own_peak_memory
 
 RESIDUAL, GAP = 1e-8, 1e-6
 Solver = Callable[[], np.ndarray]
@@ -242,7 +241,7 @@ def _sparse(kind: str) -> list[float]:
     times = [once(ours), once(ours)]
     if np.linalg.norm(np.minimum(answers[-1], matrix @ answers[-1] + offset)) > RESIDUAL:
         raise AssertionError(f"sparse ({kind}): the referee rejects our answer")
-    return [*times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]
+    return [*times, own_peak_memory()]
 
 
 if __name__ == "__main__":
