@@ -15,6 +15,7 @@ History = list[tuple[float, float]]
 _PATIENCE = 40  # rounds without a new best gap, after which a run has stalled
 _CRAWL = 4  # rounds in which the gap should fall fourfold
 _ROUGH = 0.1  # a larger gap, which a few jammed links can cause, says nothing of the rest
+_WARM_GAP = 1e-4  # the gap to expect of a warm start, before one is measured
 _SEARCH = 0.1  # of the mean trip's excess cost: the least saving that is worth a detour
 _WARM_SEARCH = 0.3  # likewise after a warm start, when the excess is in few places
 _SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
@@ -28,8 +29,8 @@ def iterate(
     It ends just after a search that moved nothing, so the last gap is that of the flows held.
     """
     history: History = []
-    expected, best, idle, cheapest = _ROUGH if solver.detours.size == 0 else 1e-4, np.inf, 0, np.inf
-    worth = _WARM_SEARCH if solver.detours.size else _SEARCH
+    expected, worth = (_WARM_GAP, _WARM_SEARCH) if solver.detours.size else (_ROUGH, _SEARCH)
+    best, idle, cheapest = np.inf, 0, np.inf
     while True:
         total, potential = solver.tally(), solver.potential()
         ending = _ending(stop.is_set(), idle >= _PATIENCE, len(history) + 1 >= limit)

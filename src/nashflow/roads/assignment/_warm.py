@@ -14,9 +14,7 @@ from nashflow.roads.paths._router import Block, Router
 
 def router_for(network: Network, earlier: Solver | None, threads: int | None) -> Router:
     """The earlier router if the roads are laid out alike, and a new one otherwise."""
-    if earlier is None or network.n_links != earlier.network.n_links:
-        return Router(network, threads)
-    if not _extends(network, earlier.network) or network.n_nodes != earlier.network.n_nodes:
+    if earlier is None or not _same_layout(network, earlier.network):
         return Router(network, threads)
     router = copy.copy(earlier.router)
     router.threads = thread_count(threads)
@@ -78,6 +76,10 @@ def _copy(earlier: Solver, solver: Solver, c: int, scale: Floats) -> None:
         copy_rows(earlier.flows, solver.flows, earlier.rows[c] + first, block.start, part)
 
     list(in_order(copy_block, solver.blocks[c], solver.router.threads))
+
+
+def _same_layout(new: Network, old: Network) -> bool:
+    return (new.n_nodes, new.n_links) == (old.n_nodes, old.n_links) and _extends(new, old)
 
 
 def _extends(new: Network, old: Network) -> bool:
