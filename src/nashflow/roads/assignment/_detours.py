@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.assignment._stream import HEADER, bounds
 from nashflow.roads.assignment._survey import (

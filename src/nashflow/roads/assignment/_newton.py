@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nashflow._jit import kernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import kernel
 from nashflow.roads.assignment._stream import HEADER, bounds
 from nashflow.roads.assignment._traffic import SLOPE, Traffic, gain_and_slope, move, room_on
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nashflow._errors import InputError
+from nashflow._jit import kernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import kernel
 from nashflow.roads.paths._graph import Graph
 from nashflow.roads.paths._router import Block
 from nashflow.roads.paths._tree import Tree, climb, plant

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Indices
-from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads.assignment._stream import bounds
 from nashflow.roads.assignment._traffic import Traffic, gain_and_slope, move, room_on
 

@@ -10,8 +10,8 @@ A cycle of flow, which is only waste, is a detour whose other segment is empty.
 
 import numpy as np
 
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Indices
-from nashflow.roads._jit import kernel, subkernel
 
 HEADER = 3
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nashflow._jit import subkernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import subkernel
 from nashflow.roads.paths._graph import Graph
 
 NONE = np.uint32(0xFFFFFFFF)

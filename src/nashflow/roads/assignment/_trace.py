@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nashflow._jit import subkernel
 from nashflow.roads._arrays import Indices
-from nashflow.roads._jit import subkernel
 from nashflow.roads.assignment._survey import NONE, Origin, Survey
 from nashflow.roads.paths._tree import ROOT, ROUNDING, UNKNOWN, Tree, climb
 

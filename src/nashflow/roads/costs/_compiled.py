@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from nashflow.roads._jit import c_function
+from nashflow._jit import c_function
 
 _TIME_AND_SLOPE = types.UniTuple(types.float64, 2)
 _SIGNATURE = _TIME_AND_SLOPE(types.float64, types.CPointer(types.float64))

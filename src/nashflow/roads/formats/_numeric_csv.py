@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from nashflow._jit import kernel
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads._jit import kernel
 from nashflow.roads.formats._cells import Text
 from nashflow.roads.formats._columns import BadCell, Column, Ids, Numbers
 

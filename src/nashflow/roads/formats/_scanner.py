@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
+from nashflow._jit import kernel
 from nashflow._wording import shown
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads._jit import kernel
 from nashflow.roads.formats._text import read_text
 
 STARTS_LINE, BEFORE_COLON, ORIGIN, _UNREAD = 1, 2, 4, 8

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nashflow._errors import InputError
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table, Tabular
 from nashflow.roads._threads import in_order

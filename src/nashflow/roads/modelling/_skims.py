@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
+from nashflow._jit import kernel
 from nashflow._wording import check_choice
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import kernel
 from nashflow.roads._network import Network, Trips, VehicleClass
 from nashflow.roads._tabular import Table, Tabular
 from nashflow.roads.assignment._result import Assignment

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nashflow._errors import InputError
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Indices, Mask
-from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads.paths._graph import grouped
 
 MAX_NEIGHBOURS = 2000

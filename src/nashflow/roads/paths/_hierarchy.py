@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads.paths._graph import Graph, grouped
 from nashflow.roads.paths._lanes import filled, load, relax, store
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from nashflow._jit import kernel
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads._jit import kernel
 from nashflow.roads._network import Network, Trips
 from nashflow.roads._threads import in_order, thread_count
 from nashflow.roads.paths._elimination import eliminate

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nashflow._jit import kernel
 from nashflow.roads._arrays import Indices
-from nashflow.roads._jit import kernel
 from nashflow.roads._threads import in_order
 from nashflow.roads.routes._forest import Forest, blank, stack
 

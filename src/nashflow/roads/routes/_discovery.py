@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nashflow._jit import kernel
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads._jit import kernel
 from nashflow.roads._threads import in_order
 from nashflow.roads.paths._tree import ROUNDING
 from nashflow.roads.routes._forest import Forest, zeros

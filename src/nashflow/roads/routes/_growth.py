@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads.paths._graph import Graph
 from nashflow.roads.paths._router import Block
 from nashflow.roads.paths._tree import Tree, climb, plant

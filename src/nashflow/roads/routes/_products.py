@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import kernel, subkernel
 from nashflow.roads._threads import in_order
 from nashflow.roads.routes._chains import Condensed
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from nashflow._jit import kernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._jit import kernel
 from nashflow.roads._network import Turns
 from nashflow.roads.paths._graph import grouped
 from nashflow.roads.routes._forest import Forest

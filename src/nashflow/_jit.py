@@ -1,4 +1,4 @@
-"""How road kernels are compiled and cached."""
+"""How kernels are compiled and cached."""
 
 import hashlib
 from collections.abc import Callable
@@ -15,8 +15,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
-def _kernel_sources() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+def _kernel_sources(layer: str) -> str:
+    paths = [Path(__file__), *sorted(Path(__file__).with_name(layer).rglob("*.py"))]
+    sources = (path.read_bytes() for path in paths)
     return hashlib.sha256(
         b"".join(s for s in sources if b"numba" in s or b"_jit import" in s)
     ).hexdigest()
@@ -26,7 +27,8 @@ class _PackageCache(FunctionCache):
     """Numba's disk cache, which alone would miss an edit to a callee in another file."""
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return (*super()._index_key(sig, codegen), _kernel_sources(), numba.config.BOUNDSCHECK)
+        sources = _kernel_sources(self._py_func.__module__.split(".")[1])
+        return (*super()._index_key(sig, codegen), sources, numba.config.BOUNDSCHECK)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """As Numba's, less importing its whole compiler: a fifth of a second in every process."""
