@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 SHARED = Path(__file__).parents[2] / "shared"
 TNTP = SHARED / "data" / "tntp"
 
@@ -60,6 +62,24 @@ def best(call: Callable[[], object], repeats: int = 5, budget: float = 2.0) -> f
     while len(times) < repeats and sum(times) < budget:
         times.append(once(call))
     return min(times)
+
+
+def versus(
+    case: str,
+    ours: Callable[[], Any],
+    peer_name: str,
+    theirs: Callable[[], Any],
+    *,
+    per: int = 1,
+    tolerance: float = 1e-8,
+    **columns: Any,
+) -> Row:
+    """Time two calls whose answers must agree. Warm times are divided by `per`."""
+    answers = []
+    first, peer = (once(lambda call=call: answers.append(call())) for call in (ours, theirs))
+    np.testing.assert_allclose(*answers, rtol=tolerance, atol=tolerance, err_msg=case)
+    peer = min(peer, best(theirs, budget=0.5))
+    return Row(case, best(ours, budget=0.5) / per, first, peer_name, peer / per, **columns)
 
 
 def process(*command: object, limit: float | None = None, **options: Any) -> tuple[float, float]:
