@@ -193,3 +193,24 @@ def test_zones_keep_their_own_ids():
     assert skims(result, zones=["Zs", "Zt"]).zone_ids.tolist() == ["Zs", "Zt"]
     assert set(route_flows(result, "Zs").table()["destination"]) == {"Zt"}
     assert select_link(result, "a-b").pair_table()["origin"].tolist() == ["Zs"]
+
+
+def test_routes_spell_ids_of_any_length_and_script(solved):
+    network = solved.network
+    names = np.array(["ÿþ東 "[: i % 5] * (i % 4) + str(i) for i in range(network.n_links)])
+    named = replace(network, link_ids=names, node_ids=names[: network.n_nodes], zone_ids=None)
+    routes = route_flows(assign(replace(named, classes=network.classes * 2), 1e-3))
+    table, each = routes.table(), range(len(routes))
+    assert len(routes) > 1000
+    assert table["nodes"].tolist() == [" ".join(routes.node_ids(r)) for r in each]
+    assert table["links"].tolist() == [" ".join(routes.link_ids(r)) for r in each]
+    assert route_flows(solved, origins=[]).to_frame().empty
+
+
+def test_select_link_does_not_depend_on_batches(busy, monkeypatch):
+    links = busy.network.link_ids[np.argsort(-busy.flow)[:3]]
+    whole = select_link(busy, links)
+    monkeypatch.setattr("nashflow.roads.modelling._following._BATCH", 1)
+    split = select_link(busy, links)
+    np.testing.assert_allclose(split.flow, whole.flow)
+    np.testing.assert_array_equal(np.concatenate(split.trips), np.concatenate(whole.trips))

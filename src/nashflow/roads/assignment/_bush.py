@@ -24,6 +24,7 @@ class Bush(NamedTuple):
         flow: On each of those edges.
         inflow: Their total, for each vertex in `order`.
         order: The vertices, upstream first.
+        cycles: How many were cancelled for this origin, as its one entry.
     """
 
     included: Mask
@@ -35,28 +36,23 @@ class Bush(NamedTuple):
     state: Indices
     cursor: Indices
     stack: Indices
+    cycles: Indices
 
 
 def empty_bush(n_vertices: int, n_edges: int) -> Bush:
     first, order, state, cursor, stack = np.empty((5, n_vertices), np.int32)
-    sibling, flow = np.empty(n_edges, np.int32), np.empty(n_edges)
-    return Bush(
-        np.ones(n_edges, bool),
-        first,
-        sibling,
-        flow,
-        np.empty(n_vertices),
-        order,
-        state,
-        cursor,
-        stack,
-    )
+    included, sibling = np.ones(n_edges, bool), np.empty(n_edges, np.int32)
+    flow, inflow, cycles = np.empty(n_edges), np.empty(n_vertices), np.zeros(1, int)
+    return Bush(included, first, sibling, flow, inflow, order, state, cursor, stack, cycles)
 
 
 @subkernel
-def grow(bush: Bush, graph: Graph, flows: OriginFlows, row: int, source: int) -> int:
-    """Fill the bush with one origin's flow. Returns how many vertices `order` holds."""
-    count = _sort(bush, graph, flows, row)
+def grow(bush: Bush, graph: Graph, edges: Indices, flow: Floats, source: int, tips: Indices) -> int:
+    """Fill the bush with an origin's `flow` on its `edges`, from the source as far as the `tips`.
+
+    Returns how many vertices `order` holds: the heads of those edges, and all upstream of them.
+    """
+    count = _sort(bush, graph, edges, flow, tips)
     for i in range(count):
         _drop_unfed(bush, graph, bush.order[i], source)
     return count
@@ -66,27 +62,27 @@ def grow(bush: Bush, graph: Graph, flows: OriginFlows, row: int, source: int) ->
 def cancel_cycles(bush: Bush, graph: Graph, flows: OriginFlows) -> None:
     """Remove from every origin's flow the cycles among the included edges."""
     for row in range(flows.size.size):
-        _sort(bush, graph, flows, row)
-        for slot in range(flows.size[row]):
-            if bush.included[flows.edge[row, slot]]:
-                flows.flow[row, slot] = bush.flow[flows.edge[row, slot]]
+        edges, flow = flows.edge[row, : flows.size[row]], flows.flow[row]
+        _sort(bush, graph, edges, flow, edges)
+        for slot in range(edges.size):
+            if bush.included[edges[slot]]:
+                flow[slot] = bush.flow[edges[slot]]
 
 
 @subkernel
-def _sort(bush: Bush, graph: Graph, flows: OriginFlows, row: int) -> int:
+def _sort(bush: Bush, graph: Graph, edges: Indices, flow: Floats, tips: Indices) -> int:
     for v in range(bush.first.size):
         bush.first[v], bush.state[v] = -1, _NEW
-    for slot in range(flows.size[row]):
-        edge = flows.edge[row, slot]
+    for slot in range(edges.size):
+        edge = edges[slot]
         if bush.included[edge]:
             head = graph.head[edge]
-            bush.flow[edge], bush.sibling[edge] = flows.flow[row, slot], bush.first[head]
+            bush.flow[edge], bush.sibling[edge] = flow[slot], bush.first[head]
             bush.first[head] = edge
-    count = 0
-    for slot in range(flows.size[row]):
-        edge = flows.edge[row, slot]
-        if bush.included[edge] and bush.state[graph.head[edge]] == _NEW:
-            count = _order_upstream(bush, graph, graph.head[edge], count)
+    count = bush.cycles[0] = 0
+    for i in range(tips.size):
+        if bush.included[tips[i]] and bush.state[graph.head[tips[i]]] == _NEW:
+            count = _order_upstream(bush, graph, graph.head[tips[i]], count)
     return count
 
 
@@ -125,6 +121,7 @@ def _cancel_cycle(bush: Bush, repeated: int, depth: int) -> int:
         start -= 1
     for i in range(start, depth + 1):
         bush.flow[bush.cursor[bush.stack[i]]] -= least
+    bush.cycles[0] += 1
     return start
 
 

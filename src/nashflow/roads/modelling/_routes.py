@@ -15,6 +15,7 @@ from nashflow.roads.assignment._bush import Bush, empty_bush, grow
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.assignment._result import Assignment
 from nashflow.roads.modelling._naming import pair_keys, zone_nodes
+from nashflow.roads.modelling._spelling import spelled
 from nashflow.roads.modelling._totals import edge_costs, require_assignment
 from nashflow.roads.paths._graph import Graph
 from nashflow.roads.paths._router import Block, Workspace
@@ -68,13 +69,11 @@ class Routes(Tabular):
         """A row for each route, with its `nodes` and `links` as ids between spaces."""
         network = self.network
         keys = pair_keys(network, self.vehicle_class, self.origin, self.destination)
-        nodes, links = (
-            ids.astype(str).astype(object) for ids in (network.node_ids, network.link_ids)
-        )
-        heads, routes = nodes[network.head], range(len(self))
-        by_node = [" ".join([nodes[self.origin[r]], *heads[self._links(r)]]) for r in routes]
-        by_link = [" ".join(links[self._links(r)]) for r in routes]
-        texts = {"nodes": np.array(by_node, object), "links": np.array(by_link, object)}
+        stops = np.insert(network.head[self.links], self.first[:-1], self.origin)
+        texts = {
+            "nodes": spelled(network.node_ids, stops, self.first + np.arange(self.first.size)),
+            "links": spelled(network.link_ids, self.links, self.first),
+        }
         return keys | {"flow": self.flow, "cost": self.cost} | texts
 
     def _links(self, route: int) -> Indices:
@@ -177,7 +176,9 @@ def _peel(
             block.source[lane],
             range(block.first_pair[lane], block.first_pair[lane + 1]),
         )
-        grow(bush, graph, task.flows, block.start + lane, source)
+        row = block.start + lane
+        edges = task.flows.edge[row, : task.flows.size[row]]
+        grow(bush, graph, edges, task.flows.flow[row], source, edges)
         plant(tree, source)
         crumb = 0.0
         for pair in pairs:
