@@ -174,3 +174,15 @@ def test_only_like_networks_compare(braess, solved):
 def test_bad_scenarios_are_explained(braess, table, message):
     with pytest.raises(InputError, match=message):
         Scenario.of(table).apply(braess)
+
+
+def test_many_whole_ids_name_every_link_that_has_one(city):
+    paired = replace(city, link_ids=np.arange(city.n_links)[::-1] // 2 - 1)
+    tolled = Scenario(tolls={7: 1.5, -1: 2.5}, toll_factor=1).apply(paired)
+    expected = 1.5 * (paired.link_ids == 7) + 2.5 * (paired.link_ids == -1)
+    np.testing.assert_array_equal(tolled.toll, expected)
+    for unknown in (10**6, 2**63, 10**30, "07", True, 7.0):
+        with pytest.raises(InputError, match="has no link"):
+            Scenario(close=[7, unknown]).apply(paired)
+    with pytest.raises(InputError, match="`toll` is 'nan'"):
+        Scenario(tolls={7: 1.5, 8: np.nan}, toll_factor=1).apply(paired)

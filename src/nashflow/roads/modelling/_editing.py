@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nashflow._errors import InputError
 from nashflow._wording import check_choice, listed, shown
-from nashflow.roads._arrays import Indices, Mask
+from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._network import Network
 from nashflow.roads.modelling._naming import class_position
 
@@ -29,6 +29,16 @@ def amount(key: str, value: Any) -> float:
     if np.isnan(number):
         raise InputError(f"`{key}` is {shown(value)}. Give a finite number.")
     return number
+
+
+def amounts(key: str, values: list[Any]) -> Floats:
+    """`amount` of each value. Among floats only the least and the greatest can be wrong."""
+    if not (values and set(map(type, values)) <= {float, np.float64}):
+        return np.array([amount(key, value) for value in values])
+    numbers = np.array(values)
+    for extreme in (numbers.min(), numbers.max()):
+        amount(key, extreme)
+    return numbers
 
 
 class LinkEditor:

@@ -1,7 +1,7 @@
 """From the user's names for links, classes and zones to positions, and back."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,8 @@ from nashflow.roads._arrays import Indices, Mask
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table
 from nashflow.roads.formats._columns import joined, positions
+
+_WHOLE = re.compile("0|-?[1-9][0-9]{0,18}")
 
 
 class LinkNames:
@@ -28,10 +30,11 @@ class LinkNames:
 
     def one(self, name: Any) -> Indices:
         """The positions of the links with this name."""
-        if _is_single(name) and str(name) in self._by_id:
-            return np.array(self._by_id[str(name)])
-        if isinstance(name, str) and name and "->" not in name and name in self._by_street:
-            return np.array(self._by_street[name])
+        if _is_single(name) and (links := self._by_id.find(name)).size:
+            return links
+        street = isinstance(name, str) and name and "->" not in name
+        if street and (links := self._by_street.find(name)).size:
+            return links
         ends = name.split("->") if isinstance(name, str) else [name] if _is_single(name) else name
         ends = [str(end).strip() for end in ends]
         if len(ends) != 2:
@@ -39,44 +42,81 @@ class LinkNames:
                 f"{self._network.name} has no link {shown(name)}. Give a link's id or name, or its "
                 "nodes as 'from->to'."
             )
-        if (nodes := (ends[0], ends[1])) not in self._by_nodes:
-            other = nodes[::-1] in self._by_nodes
+        if not (links := self._between(*ends)).size:
+            other = self._between(*ends[::-1]).size
             remedy = "One runs the other way." if other else "Check the node ids, or list link ids."
             raise InputError(f"No link runs from {shown(ends[0])} to {shown(ends[1])}. {remedy}")
-        return np.array(self._by_nodes[nodes])
+        return links
 
     def several(self, names: Any) -> Mask:
         """Which links have this name, or any of a list of names."""
         pair = isinstance(names, tuple) and len(names) == 2 and all(map(_is_single, names))
         chosen = np.zeros(self._network.n_links, bool)
-        for name in [names] if pair or _is_single(names) else names:
-            chosen[self.one(name)] = True
+        chosen[self.each([names] if pair or _is_single(names) else names)[0]] = True
         return chosen
 
-    @cached_property
-    def _by_id(self) -> Mapping[str, list[int]]:
-        return _grouped(map(str, self._network.link_ids.tolist()))
+    def each(self, names: Iterable[Any]) -> tuple[Indices, Indices]:
+        """The links of each name in turn, and how many each has."""
+        names = names.tolist() if isinstance(names, np.ndarray) else list(names)
+        if names and set(map(type, names)) <= {int, np.int64}:
+            links, counts = self._by_id.find_all(np.array(names))
+            if counts.all():
+                return links, counts
+        found = [self.one(name) for name in names]
+        return np.concatenate([np.zeros(0, int), *found]), np.array(list(map(len, found)), int)
+
+    def _between(self, start: str, end: str) -> Indices:
+        tail, head = self._nodes.find(start), self._nodes.find(end)
+        return self._by_ends.find(tail[0] << 32 | head[0] if tail.size and head.size else -1)
 
     @cached_property
-    def _by_street(self) -> Mapping[str, list[int]]:
-        return _grouped(np.asarray(self._network.link_columns.get("name", [])).tolist())
+    def _by_id(self) -> "_Index":
+        return _Index(self._network.link_ids)
 
     @cached_property
-    def _by_nodes(self) -> Mapping[tuple[str, str], list[int]]:
-        network = self._network
-        ends = (map(str, network.node_ids[end].tolist()) for end in (network.tail, network.head))
-        return _grouped(zip(*ends, strict=True))
+    def _by_street(self) -> "_Index":
+        return _Index(np.asarray(self._network.link_columns.get("name", [])))
+
+    @cached_property
+    def _nodes(self) -> "_Index":
+        return _Index(self._network.node_ids)
+
+    @cached_property
+    def _by_ends(self) -> "_Index":
+        return _Index(self._network.tail.astype(np.int64) << 32 | self._network.head)
+
+
+class _Index:
+    """Where each label stands in an array. Labels match if they are written alike: 7 and "7"."""
+
+    def __init__(self, labels: NDArray[Any]) -> None:
+        self._whole = labels.dtype.kind == "i"
+        labels = labels.astype(np.int64 if self._whole else str, copy=False)
+        self._order = labels.argsort(kind="stable")
+        self._sorted = labels[self._order]
+
+    def find(self, label: Any) -> Indices:
+        key: Any = str(label)
+        if self._whole and not (_WHOLE.fullmatch(key) and -(2**63) <= (key := int(key)) < 2**63):
+            return self._order[:0]
+        return self._order[self._sorted.searchsorted(key) : self._sorted.searchsorted(key, "right")]
+
+    def find_all(self, numbers: NDArray[Any]) -> tuple[Indices, Indices]:
+        """The positions of each number in turn, and how many each has. None if either is text."""
+        if not (self._whole and numbers.dtype.kind == "i"):
+            return self._order[:0], np.zeros(numbers.size, int)
+        first, last = (
+            self._sorted.searchsorted(numbers),
+            self._sorted.searchsorted(numbers, "right"),
+        )
+        counts = last - first
+        return self._order[
+            np.arange(counts.sum()) + (last - counts.cumsum()).repeat(counts)
+        ], counts
 
 
 def _is_single(name: Any) -> bool:
     return isinstance(name, str) or not isinstance(name, Iterable)
-
-
-def _grouped(keys: Iterable[Any]) -> Mapping[Any, list[int]]:
-    groups = defaultdict(list)
-    for position, key in enumerate(keys):
-        groups[key].append(position)
-    return groups
 
 
 def class_position(network: Network, name: str) -> int:

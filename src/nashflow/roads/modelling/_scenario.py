@@ -13,7 +13,7 @@ from nashflow._wording import check_choice, shown
 from nashflow.roads._network import Network, Trips, VehicleClass
 from nashflow.roads.formats._text import read_text
 from nashflow.roads.modelling._adding import with_added
-from nashflow.roads.modelling._editing import LinkEditor, amount
+from nashflow.roads.modelling._editing import LinkEditor, amount, amounts
 from nashflow.roads.modelling._naming import LinkNames, class_position
 
 PerClass = float | Mapping[str, float]
@@ -85,10 +85,12 @@ class Scenario:
         if not isinstance(network, Network):
             raise InputError(f"Got a {type(network).__name__}. A scenario changes a Network.")
         try:
-            changed = self._with_demand(self._with_links(network), network)
+            changed = self._with_links(network)
+            classes = self._classes(changed, network)
         except InputError as error:
             raise InputError(f"In {shown(self.name)}: {error}") from None
-        return replace(changed, notes=(*changed.notes, f"The scenario is {self.name!r}."))
+        notes = (*changed.notes, f"The scenario is {self.name!r}.")
+        return replace(changed, classes=classes, notes=notes)
 
     def _with_links(self, network: Network) -> Network:
         network = with_added(network, self.add) if self.add else network
@@ -99,24 +101,25 @@ class Scenario:
                 raise InputError("Each change needs either `link` or `links`, and a new value.")
             links = names.one(table["link"]) if "link" in table else names.several(table["links"])
             editor.change(links, values)
-        for name, toll in self.tolls.items():
-            editor.change(names.one(name), {"toll": toll})
+        tolled, counts = names.each(self.tolls)
+        editor.own["toll"][tolled] = amounts("toll", list(self.tolls.values())).repeat(counts)
         editor.close(names.several(self.close))
         return editor.edited()
 
-    def _with_demand(self, network: Network, base: Network) -> Network:
+    def _classes(self, network: Network, base: Network) -> tuple[VehicleClass, ...]:
         classes = list(network.classes)
         for c, scale in _by_class("demand_scale", self.demand_scale, network).items():
             classes[c] = _scaled(classes[c], scale)
         for c, factor in _by_class("toll_factor", self.toll_factor, network).items():
             classes[c] = replace(classes[c], toll_factor=factor)
-        retolled = (network.toll != np.pad(base.toll, (0, network.n_links - base.n_links))).any()
+        kept, added = np.split(network.toll, [base.n_links])
+        retolled = (kept != base.toll).any() or added.any()
         if retolled and classes and not any(vehicles.toll_factor for vehicles in classes):
             raise InputError(
                 "No class has a toll factor, so the new tolls would count for nothing. Set "
                 "`toll_factor`, the time that one unit of toll is worth."
             )
-        return replace(network, classes=tuple(classes))
+        return tuple(classes)
 
 
 def _by_class(key: str, given: PerClass | None, network: Network) -> dict[int, float]:
@@ -128,5 +131,6 @@ def _by_class(key: str, given: PerClass | None, network: Network) -> dict[int, f
 def _scaled(vehicles: VehicleClass, scale: float) -> VehicleClass:
     if scale == 1:
         return vehicles
-    trips = vehicles.trips
-    return replace(vehicles, trips=Trips.of(trips.origin, trips.destination, trips.volume * scale))
+    trips, volume = vehicles.trips, vehicles.trips.volume * scale
+    build = Trips if volume.min(initial=1) > 0 else Trips.of
+    return replace(vehicles, trips=build(trips.origin, trips.destination, volume))
