@@ -29,3 +29,21 @@ def test_messages_name_flags(nashflow, links, options, message):
     Path("back.csv").write_text("o,d,trips\n1,2,10\n2,1,10\n")
     _, out, err = nashflow("assign", "links.csv", *options.split())
     assert message in out + err
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("assign", "summary.json report.html"),
+        ("compare --growth 2", "summary.json report.html"),
+        ("check flows.csv", "check.json"),
+    ],
+)
+def test_written_notes_name_flags(nashflow, command, files):
+    Path("links.csv").write_text(TIMED)
+    Path("od.csv").write_text("o,d,trips\n1,2,10\n")
+    Path("flows.csv").write_text("from,to,flow\n1,2,10\n")
+    name, *options = command.split()
+    assert nashflow(name, "links.csv", *options, "--out", "out")[0] == 0
+    for file in files.split():
+        assert "unless --toll-factor is set" in Path("out", file).read_text()

@@ -26,6 +26,9 @@ def check(
         float, Option(help="The relative imbalance that still counts as feasible.")
     ] = 1e-6,
     flow_column: Annotated[str, Option(help="The column of FLOWS to read.")] = "flow",
+    solve: Annotated[
+        bool, Option(help="Find the equilibrium too, to catch flows between the wrong pairs.")
+    ] = True,
     objective: Objective = "user",
     threads: Threads = None,
     drop_unreachable: DropUnreachable = False,
@@ -48,6 +51,7 @@ def check(
             flows,
             objective=objective,
             tolerance=tolerance,
+            solve=solve,
             drop_unreachable=drop_unreachable,
             threads=threads,
             column=flow_column,

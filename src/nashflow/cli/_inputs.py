@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import nashflow as nf
 from nashflow._errors import InputError
+from nashflow.cli._flags import with_flags
 from nashflow.cli._options import Argument, Option
 
 if TYPE_CHECKING:
@@ -106,7 +107,8 @@ class NetworkInput:
             "defaults": named_values("--default", self.defaults, finite),
         }
         given = {name: value for name, value in options.items() if value not in (None, {}, [])}
-        return nf.roads.read(given.pop("network"), **given)
+        network = nf.roads.read(given.pop("network"), **given)
+        return replace(network, notes=tuple(map(with_flags, network.notes)))
 
 
 def named_values(option: str, texts: list[str] | None, parse: Callable[[str], Any]) -> dict:
