@@ -61,5 +61,9 @@ def _identity(driver: Driver) -> str:
 
 def _probe(setup: Setup) -> list[jax.Array]:
     """The map at a few points, which tells apart games whose code runs on the host."""
-    sample = jax.jit(lambda s, i: s.game(s.space.sample(jax.random.key(i))))
-    return [sample(setup, i) for i in range(3)]
+    return [_at_random_point(setup, seed) for seed in range(3)]
+
+
+@jax.jit
+def _at_random_point(setup: Setup, seed: int) -> jax.Array:
+    return setup.game(setup.space.sample(jax.random.key(seed)))

@@ -152,7 +152,7 @@ class Driver:
 
     def _attempt(self, count: int) -> np.ndarray | None:
         """Play `count` rounds. If a run does not stay finite, undo them and say which."""
-        chunk, upcoming = self.compiled(*self.arguments(count)), self._upcoming()
+        chunk, upcoming = self.compiled.tuned(*self.arguments(count)), self._upcoming()
         if not (finite := np.asarray(chunk.finite)).all():
             return np.flatnonzero(~finite)
         self.reached, self.done = chunk._replace(rows={}), self.done + count

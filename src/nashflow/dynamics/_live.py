@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
 from jax import Array
@@ -12,7 +11,6 @@ from nashflow._digest import digest
 from nashflow._errors import InputError, NotConverged
 from nashflow.core import AbstractSet, Game
 from nashflow.core._checks import whole
-from nashflow.core.forms._map import joint_space
 from nashflow.dynamics import _arguments, _loop, _store
 from nashflow.dynamics._driver import Driver
 from nashflow.dynamics._loop import Chunk
@@ -40,12 +38,15 @@ class Live:
         steps: int | None = None,
     ) -> None:
         if not isinstance(game, Game):
+            from nashflow.core.forms._map import joint_space  # `play` needs none of the forms.
+
             space, players = joint_space(game)
             game = _Unknown(space, players=players)
         start = None if start is None else game.point(start, "start")
         steps = None if steps is None else whole("steps", steps)
         setting = Setting(game.space, game, steps, game.has_potential, start is not None)
-        setup, stream = Setup(game, prepare(learner, setting)), _arguments.streams(0, None)
+        setup = Setup(game, prepare(learner, setting))
+        stream = _arguments.streams(0, None, used=False)
         self._driver = Driver(setup, learner, setting, stream, np.zeros(0, int), start)
         self._origin = setup, self._driver.reached
         self._driver.refine_if_due()
@@ -76,8 +77,8 @@ class Live:
         """
         driver = self._driver
         loss = self.game.point(loss, "loss", feasible=False)
-        reached = _told(driver.setup, driver.reached.carry, loss, np.asarray(driver.done + 1))
-        if not reached.finite:
+        reached = driver.compiled.tuned(_told, driver.reached.carry, loss, np.int64(driver.done + 1))
+        if not np.asarray(reached.finite):
             raise NotConverged(
                 f"The strategy became NaN or infinite at step {driver.done + 1}. "
                 "Use a smaller step size."
@@ -116,6 +117,5 @@ class _Unknown(Game):
         raise InputError("This game's losses come from `tell`, so it cannot be evaluated.")
 
 
-@eqx.filter_jit
-def _told(setup: Setup, carry: Carry, loss: Array, t: Any) -> Chunk:
+def _told(setup: Setup, runs: None, carry: Carry, loss: Array, t: Array) -> Chunk:
     return _loop.ended(setup, setup.learn(carry, loss, t), {}, t)

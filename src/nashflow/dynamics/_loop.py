@@ -16,6 +16,10 @@ from nashflow.dynamics._round import Carry, Setup
 
 _DRAWS = 2**15
 _LONGEST_BLOCK = 512
+# XLA 0.10 hands sums and products to YNNPACK. Its sums over simplices take up to three times as
+# long as XLA's own. The option is experimental, and XLA refuses one that it does not know.
+_ONLY_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
+_OPTIONS = _ONLY_PRODUCTS if jax.__version_info__[:2] == (0, 10) else None
 
 Rows = dict[str, Array]
 
@@ -31,7 +35,7 @@ class Chunk(NamedTuple):
 
 
 class Compiled:
-    """`begin` and `advance` for one setup and batch size, compiled.
+    """Functions such as `begin` and `advance` for one setup and batch size, compiled.
 
     Arrays and static parts are told apart once here. Doing so in each call, as `eqx.filter_jit`
     does, would cost as much as several thousand rounds of a small game.
@@ -40,12 +44,16 @@ class Compiled:
     def __init__(self, setup: Setup, runs: int | None) -> None:
         self._bound = Function(Partial(_apply, setup, runs), "the loop")
 
-    def __call__(self, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
-        return _call(self._bound, function, *arguments)
+    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return _plain(self._bound, function, *arguments)
+
+    def tuned(self, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
+        """The same with our compiler options, which JAX refuses inside another `jit`."""
+        return _tuned(self._bound, function, *arguments)
 
     def text(self, function: Callable[..., Chunk], *arguments: Any) -> str:
         """The program that the same call would run."""
-        return _call.lower(self._bound, function, *arguments).as_text()
+        return _tuned.lower(self._bound, function, *arguments).as_text()
 
 
 def _apply(
@@ -54,9 +62,12 @@ def _apply(
     return function(setup, runs, *arguments)
 
 
-@partial(jax.jit, static_argnums=1)
 def _call(bound: Function, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
     return bound(function, *arguments)
+
+
+_plain = jax.jit(_call, static_argnums=1)
+_tuned = jax.jit(_call, static_argnums=1, compiler_options=_OPTIONS)
 
 
 def begin(setup: Setup, runs: int | None, start: Array | None) -> Chunk:

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import Simplices
 from nashflow.dynamics._run import Run
-from nashflow.learners import _blocks, replicator_field
+from nashflow.learners import _blocks
 
 _NEEDED = ("x", "loss", "step_size")
 _FEWEST_ROUNDS = 100
@@ -66,30 +68,51 @@ def perturbation(run: Run, window: float | None = None) -> Perturbation:
     """
     space = _blocks.simplices(run.game.space, "`perturbation`")
     _check(run)
-    x, loss = run.history["x"], run.history["loss"]
-    steps = run.history["step_size"].reshape(run.steps, -1) + np.zeros((1, space.n_groups))
-    sizes = steps[:, np.asarray(space.group)]
-    field = np.asarray(jax.vmap(replicator_field, (None, 0, 0))(space, x, loss))
-    moves = np.diff(x, axis=0, append=np.asarray(run.x)[None]) - sizes * field
-    values = np.divide(moves, sizes, out=np.zeros_like(moves), where=sizes > 0)
-
-    choosing = np.asarray((space.counts > 1) & (space.mass > 0))
-    steps = steps[:, choosing] if choosing.any() else steps
-    clock, mass = steps.max(axis=1), float(space.mass.max())
-    excess = np.asarray(jax.vmap(_blocks.excess, (None, 0, 0))(space, x, loss))
-    unit = float(np.abs(excess).max(axis=1).mean()) or 1.0
+    steps = run.history["step_size"].reshape(run.steps, -1)
+    read = jax.device_get(_read(space, run.history["x"], run.x, run.history["loss"], steps))
+    if steps.shape[1] > 1 and read.choosing.any():
+        steps = steps[:, read.choosing]
+    clock, mass, unit = steps.max(axis=1), float(np.max(space.mass)), float(read.unit) or 1.0
     span = window or min(clock[run.steps // 2 :].sum() / 4, 1 / unit)
+    leak, sums = float(read.leak) / mass, _window_sums(read.moves, clock, span) / mass
     conditions = {
-        "feasible": _feasible(space, x, moves),
+        "feasible": Condition(leak < _ROUNDING, leak, "largest share that a step adds or removes"),
         **_step_conditions(steps),
-        "perturbation vanishes": _vanishes(
-            *_window_sums(moves / mass, clock, span), "largest sum of step * U over a late window"
-        ),
+        "perturbation vanishes": _vanishes(sums, "largest sum of step * U over a late window"),
         "discounted regret vanishes": _vanishes(
-            *_regrets(space, excess / (unit * mass), sizes), "relative to the spread of losses"
+            read.regrets / (unit * mass), "relative to the spread of losses"
         ),
     }
-    return Perturbation(values, conditions)
+    return Perturbation(np.array(read.values), conditions)
+
+
+class _Reading(NamedTuple):
+    """`moves` are step * U, and `unit` is the typical spread of losses."""
+
+    values: Any
+    moves: Any
+    leak: Any
+    unit: Any
+    regrets: Any
+    choosing: Any
+
+
+@jax.jit
+def _read(space: Simplices, x: Array, last: Array, loss: Array, steps: Array) -> _Reading:
+    """All that takes a pass over the whole run. `steps` has one column, or one for each simplex."""
+    sizes = steps if steps.shape[1] == 1 else jax.vmap(space.spread)(steps)
+    excess = jax.vmap(_blocks.excess, (None, 0, 0))(space, x, loss)
+    moves = jnp.diff(x, axis=0, append=last[None]) + sizes * x * excess
+    leak = jnp.maximum(jnp.abs(jax.vmap(space.sum)(moves)).max(), -x.min())
+    regrets = jnp.stack([_regret(space, excess[:t], sizes[:t]) for t in (len(x) // 100, len(x))])
+    unit, choosing = jnp.abs(excess).max(axis=1).mean(), (space.counts > 1) & (space.mass > 0)
+    return _Reading(_blocks.divide(moves, sizes), moves, leak, unit, regrets, choosing)
+
+
+def _regret(space: Simplices, excess: Array, sizes: Array) -> Array:
+    """The discounted regret of some rounds."""
+    mean = _blocks.divide((sizes * excess).sum(axis=0), sizes.sum(axis=0))
+    return -mean @ space.minimize_linear(mean)
 
 
 def _check(run: Run) -> None:
@@ -99,11 +122,6 @@ def _check(run: Run) -> None:
             f"`perturbation` needs a single run of {_FEWEST_ROUNDS} rounds or more, played with "
             f"record={_NEEDED} at every round."
         )
-
-
-def _feasible(space: Simplices, x: np.ndarray, moves: Any) -> Condition:
-    leak = max(float(np.abs(jax.vmap(space.sum)(moves)).max()), -x.min()) / float(space.mass.max())
-    return Condition(bool(leak < _ROUNDING), leak, "largest share that a step adds or removes")
 
 
 def _step_conditions(steps: np.ndarray) -> dict[str, Condition]:
@@ -122,30 +140,24 @@ def _step_conditions(steps: np.ndarray) -> dict[str, Condition]:
     }
 
 
-def _window_sums(moves: np.ndarray, clock: np.ndarray, span: float) -> tuple[float, float]:
+def _window_sums(moves: np.ndarray, clock: np.ndarray, span: float) -> np.ndarray:
     """The mean, over early and over late windows, of the largest partial sum of `moves`."""
-    time = np.cumsum(clock)
-
-    def peak(first: int) -> float:
-        last = max(first + 1, int(np.searchsorted(time, time[first] + span)))
-        return float(np.abs(np.cumsum(moves[first:last], axis=0)).max())
+    time, rounds = np.cumsum(clock), len(clock)
 
     def around(first: int, last: int) -> float:
-        return float(np.mean([peak(i) for i in np.linspace(first, last, _WINDOWS).astype(int)]))
+        starts = np.linspace(first, last, _WINDOWS).astype(int)
+        stops = np.maximum(starts + 1, np.searchsorted(time, time[starts] + span))
+        sums = np.cumsum(moves[first : stops.max()], axis=0)
+        # Windows overlap, so the stretches between their ends are searched once for all.
+        cuts = np.unique([starts, stops])
+        highs, lows = (f.reduceat(sums, cuts[:-1] - first) for f in (np.maximum, np.minimum))
+        before = sums[starts - first] - moves[starts]
+        windows = zip(map(slice, *np.searchsorted(cuts, [starts, stops])), before, strict=True)
+        return np.mean([max((highs[w] - b).max(), (b - lows[w]).max()) for w, b in windows])
 
-    rounds = len(clock)
-    return around(0, rounds // 100), around(rounds // 2, rounds * 3 // 4)
-
-
-def _regrets(space: Simplices, excess: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
-    """The discounted regret after a hundredth of the rounds, and after all."""
-
-    def after(rounds: int) -> float:
-        mean = _blocks.divide((sizes * excess)[:rounds].sum(axis=0), sizes[:rounds].sum(axis=0))
-        return -float(mean @ space.minimize_linear(mean))
-
-    return after(len(excess) // 100), after(len(excess))
+    return np.array([around(0, rounds // 100), around(rounds // 2, rounds * 3 // 4)])
 
 
-def _vanishes(early: float, late: float, meaning: str) -> Condition:
+def _vanishes(figures: np.ndarray, meaning: str) -> Condition:
+    early, late = figures
     return Condition(bool(late < max(_ROUNDING, _FALLEN * early)), float(late), meaning)

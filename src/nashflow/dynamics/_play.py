@@ -72,10 +72,11 @@ def play(
     last = _arguments.last_round(steps, done, online)
     start = None if start is None else game.point(start, "start")
     feedback, deviation = _arguments.feedback_of(feedback, game), _arguments.noise_of(noise)
-    descent = is_exact(feedback, deviation) and online is None and game.has_potential
+    exact = is_exact(feedback, deviation)
+    descent = exact and online is None and game.has_potential
     setting = Setting(game.space, game, last, descent, start is not None)
     setup = Setup(game, prepare(learner, setting), online, feedback, deviation, Recorder.of(record))
-    streams = _arguments.streams(seed, runs)
+    streams = _arguments.streams(seed, runs, used=not exact or checkpoint is not None)
     due = np.zeros(0, int) if setup.recorder.idle else _arguments.rounds_to_record(at, last)
 
     driver = Driver(setup, learner, setting, streams, due, start)
