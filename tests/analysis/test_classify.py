@@ -212,3 +212,14 @@ def test_bad_input():
 def test_a_matrix_game_has_a_potential_only_if_its_players_do_not_interact():
     assert nf.classify(nf.games.zero_sum([[1, -1, 0], [2, 0, 1]])).potential.status == "proved"
     assert nf.classify(nf.games.zero_sum([[1, -1, 0], [2, 0, 3]])).potential.status == "refuted"
+
+
+@pytest.mark.parametrize("least", [1e-3, 0.0, -1e-3])
+def test_a_large_affine_map_has_the_constants_of_its_spectrum(least):
+    """The least eigenvalue lies in a cluster, and the matrix is normal, so both are known."""
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(300, 300)))[0]
+    matrix = (axes * (least + 5 * np.linspace(0, 1, 300) ** 3)) @ axes.T
+    verdict = nf.classify(nf.Game.affine(matrix, 0, nf.Box(0, 1))).monotone
+    assert verdict.status == ("refuted" if least < 0 else "proved")
+    assert verdict.modulus == pytest.approx(least, abs=1e-12)
+    assert least < 0 or verdict.lipschitz == pytest.approx(5 + least, rel=1e-12)

@@ -6,14 +6,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.sparse import csc_array, eye_array
 
-from nashflow.core import AbstractSet
+from nashflow.core import AbstractSet, Box
+from nashflow.core._compile import compiled
+
+from ._extremes import least_eigenvalue
 
 # Spectra are worked out up to the work of one matrix of this order.
 LARGEST_SPECTRUM = 2000
 
-Axes: TypeAlias = np.ndarray | csc_array
+Axes: TypeAlias = np.ndarray | None
 
 
 class Spectrum(NamedTuple):
@@ -26,21 +28,30 @@ class Spectrum(NamedTuple):
 
 def projector(space: AbstractSet) -> np.ndarray:
     """The matrix that projects onto the set's own directions."""
+    if isinstance(space, Box):
+        return np.diag(np.less(np.asarray(space.lower), np.asarray(space.upper)).astype(float))
     return np.asarray(_tangents(space))
 
 
-@jax.jit
+@compiled
 def _tangents(space: AbstractSet) -> Array:
     return jax.vmap(space.tangent)(jnp.eye(space.size))
 
 
 def basis(projector: np.ndarray) -> Axes:
-    """Orthonormal columns that span what `projector` keeps whole; sparse if they are axes."""
+    """Orthonormal columns that span what `projector` keeps whole; None if that is everything."""
+    if (projector.diagonal() > 1 - 1e-6).all():
+        return None
     if np.count_nonzero(projector) == np.count_nonzero(projector.diagonal()):
-        lengths, axes = projector.diagonal(), eye_array(len(projector), format="csc")
+        lengths, axes = projector.diagonal(), np.eye(len(projector))
     else:
         lengths, axes = np.linalg.eigh(projector)
     return axes[:, lengths > 1 - 1e-6]
+
+
+def restricted(matrix: np.ndarray, axes: Axes) -> np.ndarray:
+    """`matrix` in the coordinates of a `basis`."""
+    return matrix if axes is None else axes.T @ matrix @ axes
 
 
 def spectrum(
@@ -51,18 +62,20 @@ def spectrum(
     A sign near zero is judged after scaling each direction by the `sizes` of the entries that went
     into it, so that a large coordinate cannot pass off a small one's negative value as rounding.
     """
-    nothing = np.zeros((0, len(matrix)))
-    if axes.shape[1] == 0:
+    nothing, form = np.zeros((0, len(matrix))), restricted(matrix + matrix.T, axes)
+    if not form.size:
         return Spectrum(True, 0.0, nothing)
-    sizes = np.abs(matrix) if sizes is None else sizes
-    form = axes.T @ (matrix + matrix.T) @ axes / 2
-    largest = abs(axes).T @ (sizes.max(0) + sizes.max(1))
+    form /= 2
+    sizes = matrix if sizes is None else sizes
+    largest = np.add(*(np.maximum(sizes.max(axis), -sizes.min(axis)) for axis in (0, 1)))
+    largest = largest if axes is None else largest @ np.abs(axes)
     rounding = 16 * len(form) * np.finfo(matrix.dtype).eps
-    least = float(np.linalg.eigvalsh(form)[0])
+    least = least_eigenvalue(form)
     if least > rounding * largest.max() and not lowest:
         return Spectrum(True, least, nothing)
     scale = 1 / np.sqrt(np.where(largest > 0, largest, 1))
     scaled, vectors = np.linalg.eigh(form * np.outer(scale, scale))
-    directions = axes @ (scale[:, None] * vectors[:, : np.clip(np.sum(scaled < 0), 1, 8)])
+    directions = scale[:, None] * vectors[:, : np.clip(np.sum(scaled < 0), 1, 8)]
+    directions = directions if axes is None else axes @ directions
     least = 0.0 if abs(scaled[0]) <= rounding else least
     return Spectrum(bool(scaled[0] >= -rounding), least, directions.T)

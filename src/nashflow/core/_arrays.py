@@ -8,10 +8,19 @@ import numpy as np
 
 from nashflow._errors import InputError
 
+from ._compile import is_eager
+
 
 def is_traced(tree: Any) -> bool:
     """Whether any leaf is a placeholder of `jit`, `vmap` or `grad`, with no value to check."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def on_device(value: Any, dtype: Any = None) -> jax.Array:
+    """As `jnp.asarray`, which would compile for each new shape. It may share `value`'s memory."""
+    if isinstance(value, jax.Array) or not is_eager():
+        return jnp.asarray(value, dtype)
+    return jax.device_put(np.asarray(value, dtype))  # type: ignore[no-any-return]
 
 
 def numbers(value: Any, name: str, *, finite: bool = True) -> Any:

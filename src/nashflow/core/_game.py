@@ -12,7 +12,9 @@ from jax import Array
 
 from nashflow._errors import InputError
 
-from ._arrays import is_traced, numbers
+from ._arrays import is_traced, numbers, on_device
+from ._compile import compiled
+from ._explicit import Explicit
 from ._players import Players, flatten
 from ._remap import Remap
 from .sets import AbstractSet
@@ -40,6 +42,14 @@ class Game(eqx.Module):
     @abc.abstractmethod
     def __call__(self, x: Array) -> Array:
         """F(x)."""
+
+    def __repr__(self) -> str:
+        counts = (self.n_players, "player"), (self.size, "variable")
+        told = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts)
+        return f"<{type(self).__name__} on {type(self.space).__name__}: {told}>"
+
+    # By identity, since arrays have no hash and `jax.jit(game.residual)` needs one.
+    __hash__ = object.__hash__
 
     # The constructors import their forms on use, since each form is a subclass.
 
@@ -151,7 +161,8 @@ class Game(eqx.Module):
         """A user's joint strategy, flat or by player, as a checked vector. Errors say `name`."""
         listed = isinstance(x, list | tuple) and not all(map(np.isscalar, x))
         nested = listed or isinstance(x, dict)
-        x = jnp.atleast_1d(numbers(self.join(x) if nested else x, name))
+        x = numbers(self.join(x) if nested else x, name)
+        x = on_device(x if x.ndim else x[None])
         if x.shape != (self.size,):
             raise InputError(
                 f"`{name}` has shape {x.shape}, but a joint strategy has {self.size} coordinates. "
@@ -229,6 +240,11 @@ class Game(eqx.Module):
         return None
 
     @property
+    def explicit_form(self) -> Explicit | None:
+        """F as NumPy data, in the library's own affine games. Never read under a transformation."""
+        return None
+
+    @property
     def zero_sum_matrix(self) -> Array | None:
         """A, if the game is min over x, max over y, of x' A y on two unit simplices."""
         return None
@@ -292,6 +308,6 @@ class Game(eqx.Module):
         raise NotImplementedError("A game that sets `change_steps` must define `change`.")
 
 
-@jax.jit
+@compiled
 def _nearest(space: AbstractSet, x: Array) -> tuple[Array, Array]:
     return space.project(x), space.contains(x, max(1e-8, 100 * float(jnp.finfo(float).eps)))

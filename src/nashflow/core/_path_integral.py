@@ -13,6 +13,7 @@ from nashflow._errors import InputError, NotConverged
 
 from ._affine import is_affine
 from ._arrays import is_traced
+from ._compile import compiled
 from ._game import Game
 from ._quadrature import Integral, along
 
@@ -48,7 +49,7 @@ def path_integral_estimate(
     """
     if not is_traced(tol) and not 0 < tol < 1:
         raise InputError(f"`tol` is {tol}. Give a relative error between 0 and 1.")
-    return _compiled(game, _end(game, a, "a"), _end(game, b, "b"), by_player, tol)
+    return _integral(game, _end(game, a, "a"), _end(game, b, "b"), by_player, tol)
 
 
 def _end(game: Game, x: Any, name: str) -> Any:
@@ -69,7 +70,7 @@ def integral(
     return found if by_player else found._replace(value=found.value[0])
 
 
-_compiled = jax.jit(integral, static_argnums=3)
+_integral = compiled(integral, static_argnums=3)
 
 
 def trusted(found: Integral) -> Array:

@@ -10,9 +10,8 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.sparse
+import scipy
 from jax import Array
-from jax.experimental.sparse import BCOO
 
 from ._arrays import numbers
 
@@ -43,8 +42,10 @@ class SparseMatrix(eqx.Module):
         """The matrix of squared entries."""
         return SparseMatrix(self.values**2, self.columns, self.rows, self.shape)
 
-    def as_bcoo(self) -> BCOO:
+    def as_bcoo(self) -> Any:
         """The same matrix in JAX's own format."""
+        from jax.experimental.sparse import BCOO
+
         rows = jnp.repeat(self.rows, self.columns.shape[1])
         indices = jnp.column_stack([rows, self.columns.ravel()])
         return BCOO((self.values.ravel(), indices), shape=self.shape)
@@ -52,6 +53,10 @@ class SparseMatrix(eqx.Module):
 
 def as_matrix(matrix: Any) -> Any:
     """A user's matrix as a checked dense array or, if it is sparse, a `SparseMatrix`."""
+    if isinstance(matrix, np.ndarray | Array | list | tuple):
+        return numbers(matrix, "matrix")
+    from jax.experimental.sparse import BCOO  # With SciPy's, it takes a fifth of a second
+
     if isinstance(matrix, BCOO) and matrix.n_sparse == matrix.ndim == 2:
         rows, columns = matrix.indices.T
         inside = jnp.minimum(columns, matrix.shape[1] - 1)  # JAX pads with indices past the end

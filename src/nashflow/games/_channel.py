@@ -10,7 +10,7 @@ from nashflow.core import AbstractSet, Box, Game
 from nashflow.core._checks import whole
 from nashflow.core.forms._base import AbstractCostGame
 
-from ._checks import parameter
+from ._checks import checked, parameter
 
 
 class ResourceAllocation(AbstractCostGame):
@@ -51,7 +51,7 @@ def resource_allocation(bid_costs: Any, value: Any = 1.0, *, min_bid: Any = 0.01
     bid_costs = parameter(bid_costs, "bid_costs", 1, above=0)
     if bid_costs.size < 2:
         raise InputError("`bid_costs` has one entry. Give one for each of at least two users.")
-    parameter(min_bid, "min_bid", above=0, most=1)
+    checked(min_bid, "min_bid", above=0, most=1)
     space = Box(min_bid, 1, bid_costs.size)
     return ResourceAllocation(
         bid_costs=bid_costs, value=parameter(value, "value", above=0), space=space

@@ -2,17 +2,21 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, numbers
+from nashflow.core._arrays import numbers, on_device
 
 _KINDS = {0: "one number", 1: "a list of numbers", 2: "a matrix"}
 
 
-def parameter(
+def parameter(value: Any, name: str, shape: int | tuple[int, ...] = (), **limits: Any) -> Array:
+    """`checked`, as a JAX array."""
+    return on_device(checked(value, name, shape, **limits))
+
+
+def checked(
     value: Any,
     name: str,
     shape: int | tuple[int, ...] = (),
@@ -21,7 +25,7 @@ def parameter(
     least: float = -np.inf,
     most: float = np.inf,
     finite: bool = True,
-) -> Array:
+) -> Any:
     """`value` as an array of `shape`, which one number fills; or with `shape` axes, if an int."""
     array = numbers(value, name, finite=finite)
     if isinstance(shape, int):
@@ -31,9 +35,14 @@ def parameter(
     if array.shape not in ((), shape):
         wanted = f"one number, or an array of shape {shape}" if shape else "one number"
         raise InputError(f"`{name}` has shape {array.shape}. Give {wanted}.")
-    if not is_traced(array) and (array.min() <= above or array.min() < least):
+    if isinstance(array, np.ndarray):
+        _check_range(array, name, above, least, most)
+    return array + np.zeros(shape)
+
+
+def _check_range(array: np.ndarray, name: str, above: float, least: float, most: float) -> None:
+    if max(above, least) > -np.inf and ((lowest := array.min()) <= above or lowest < least):
         bound = f"above {above:g}" if above > least else f"of at least {least:g}"
-        raise InputError(f"`{name}` holds {array.min():g}. Give a number {bound}.")
-    if not is_traced(array) and array.max() > most:
+        raise InputError(f"`{name}` holds {lowest:g}. Give a number {bound}.")
+    if most < np.inf and array.max() > most:
         raise InputError(f"`{name}` holds {array.max():g}. Give a number of at most {most:g}.")
-    return jnp.asarray(array + np.zeros(shape))

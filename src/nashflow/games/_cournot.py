@@ -10,10 +10,11 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Game
+from nashflow.core._explicit import Aggregate
 from nashflow.core._function import Function, blank, traced_output
 from nashflow.core.forms._base import AbstractCostGame
 
-from ._checks import parameter
+from ._checks import checked, parameter
 
 
 class Cournot(AbstractCostGame):
@@ -52,6 +53,14 @@ class Cournot(AbstractCostGame):
     def smooth_convex(self) -> bool:
         return self.other_costs is None
 
+    @property
+    def explicit_form(self) -> Aggregate | None:
+        if self.other_costs is not None:
+            return None
+        slope, diagonal = float(np.asarray(self.slope)), 2 * np.asarray(self.quadratic_costs)
+        offset = np.asarray(self.marginal_costs) - np.asarray(self.intercept)
+        return Aggregate(diagonal + slope, slope, offset)
+
 
 def cournot(
     intercept: Any,
@@ -74,7 +83,7 @@ def cournot(
     """
     marginal_costs = parameter(marginal_costs, "marginal_costs", 1)
     firms = marginal_costs.shape
-    parameter(capacities, "capacities", firms, least=0, finite=False)
+    checked(capacities, "capacities", firms, least=0, finite=False)
     return Cournot(
         intercept=parameter(intercept, "intercept"),
         slope=parameter(slope, "slope", above=0),

@@ -7,7 +7,7 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Game, Players, Reals
-from nashflow.core._arrays import numbers
+from nashflow.core._arrays import numbers, on_device
 
 from ._checks import parameter
 
@@ -68,4 +68,4 @@ def _mean(samples: Any, name: str) -> Array:
             f"`{name}` has shape {rows.shape}. Give one sample a row: [[1, 2]] is one sample of "
             "two numbers, and [[1], [2]] two samples of one."
         )
-    return jnp.asarray(rows.mean(0))
+    return on_device(rows.mean(0))

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -11,6 +10,7 @@ from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Game, Orthant
 from nashflow.core._arrays import numbers
 from nashflow.core._checks import whole
+from nashflow.core._compile import compiled
 from nashflow.core._players import gather
 
 from ._checks import parameter
@@ -144,7 +144,7 @@ def _draw(random: np.random.Generator, shape: tuple[int, int, int]) -> Economy:
     )
 
 
-@jax.jit
+@compiled
 def _affine_form(economy: Economy) -> tuple[Array, Array]:
     shape, size = economy.demand.shape, economy.demand.size
     service = np.repeat(np.arange(shape[0]), shape[1] * shape[2])

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Game, Players, Simplices
-from nashflow.core._arrays import numbers
+from nashflow.core._arrays import numbers, on_device
+from nashflow.core._explicit import Bilinear
 
 from ._checks import parameter
 
@@ -44,6 +46,10 @@ class ZeroSum(AbstractFiniteGame):
     @property
     def zero_sum_matrix(self) -> Array:
         return self.matrix
+
+    @property
+    def explicit_form(self) -> Bilinear:
+        return Bilinear(np.asarray(self.matrix))
 
 
 class NormalForm(AbstractFiniteGame):
@@ -100,9 +106,7 @@ def normal_form(
         )
     actions = tables.shape[1:]
     players = Players.of_shapes(actions)
-    return NormalForm(
-        tables=jnp.asarray(tables), space=Simplices.of_sizes(actions), players=players
-    )
+    return NormalForm(tables=on_device(tables), space=Simplices.of_sizes(actions), players=players)
 
 
 def _bimatrix_form(first: Array, second: Array) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Game, Product
 from nashflow.core._arrays import numbers
+from nashflow.core._explicit import Dense
 from nashflow.core._function import Function, as_parameters, blank, traced_output
 from nashflow.core._sparse import as_matrix
 
@@ -62,6 +63,11 @@ class Linear(AbstractConstraint):
         self.matrix, self.bound = jax.device_put((matrix, bound))
         self.player, self.equality = player, equality
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a dense matrix on the joint strategy."""
+        return self.player is None and isinstance(self.matrix, Array)
+
     def rows(self, game: Game, x: Array) -> Array:
         own = x if self.player is None else game.join(game.split(x)[self.player])
         return self.matrix @ own - self.bound
@@ -108,6 +114,18 @@ class Lagrangian(Game):
         rows, prices = self.rows_and_prices(z)
         return jnp.concatenate([self.game(z[: self.game.size]) + prices, -rows])
 
+    @property
+    def explicit_form(self) -> Dense | None:
+        parts: Any = self.constraints
+        plain = all(isinstance(c, Linear) and c.is_plain for c in parts)
+        if not plain or (form := self.game.explicit_form) is None:
+            return None
+        matrix, offset = form.dense()
+        rows = np.vstack([c.matrix for c in parts])
+        bounds = [np.broadcast_to(c.bound, c.matrix.shape[:1]) for c in parts]
+        blocks = [[matrix, rows.T], [-rows, np.zeros((len(rows),) * 2)]]
+        return Dense(np.block(blocks), np.concatenate([offset, *bounds]))
+
     def rows_and_prices(self, z: Array) -> tuple[Array, Array]:
         """g(x), and what the multipliers add to each coordinate of F."""
         x, multipliers = jnp.split(z, [self.game.size])
@@ -146,6 +164,12 @@ def _count_rows(game: Game, constraint: AbstractConstraint, index: int) -> int:
         raise InputError(
             f"{name} names player {constraint.player}. Name one from 0 to {game.n_players - 1}."
         )
+    if (
+        isinstance(constraint, Linear)
+        and constraint.is_plain
+        and constraint.matrix.shape[1] == game.size
+    ):
+        return len(constraint.matrix)
     whose = "the joint" if constraint.player is None else f"player {constraint.player}'s"
     usage = f"a function of {whose} strategy"
     return traced_output(lambda x: constraint.rows(game, x), [blank(game.size)], name, usage).size

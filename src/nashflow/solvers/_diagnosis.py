@@ -5,8 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.optimize
-import scipy.sparse
+import scipy
 
 from nashflow.core import Box, Game, Simplices
 from nashflow.core._degree import degree

@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
+
+from nashflow.core._compile import compiled
 
 from ._constraints import Lagrangian, own_game
 from ._loops import both, negate, repeat, unless
@@ -55,7 +56,7 @@ def _examine(problem: Problem, best: Iterate, thorough: Any) -> tuple[Outcome, A
     return unless(negate(outcome.stationary), lambda s: _test(problem, s[0]), (outcome, best.x))
 
 
-@jax.jit
+@compiled
 def _try_kink(problem: Problem, outcome: Outcome) -> Outcome:
     x, steps, settled = settle_on_kink(problem, outcome.x)
     if isinstance(problem.game, Lagrangian):
@@ -64,7 +65,7 @@ def _try_kink(problem: Problem, outcome: Outcome) -> Outcome:
     return Outcome(jnp.where(settled, x, outcome.x), settled, settled, outcome.iterations + steps)
 
 
-@jax.jit
+@compiled
 def _test(problem: Problem, outcome: Outcome) -> tuple[Outcome, Array]:
     """Accept unless some player gains more than the tolerance explains.
 
@@ -85,14 +86,14 @@ def _test(problem: Problem, outcome: Outcome) -> tuple[Outcome, Array]:
     return outcome._replace(accepted=accepted), z.at[: game.size].set(responses.x)
 
 
-@jax.jit
+@compiled
 def _prefer(problem: Problem, new: Outcome, old: Outcome) -> Outcome:
     closer = problem.residual(new.x) < jnp.nan_to_num(problem.residual(old.x), nan=jnp.inf)
     better = new.accepted | (~old.stationary & (new.stationary | closer))
     return choose(better, new, old)._replace(iterations=new.iterations + old.iterations)
 
 
-@jax.jit
+@compiled
 def _restart(problem: Problem, responses: Array, outcome: Outcome, count: Array) -> Array:
     """The responses that refuted the last answer, or else a new point, ever farther out."""
     elsewhere = scattered(problem.space, count, 2.0 ** (count // 2))

@@ -1,7 +1,7 @@
 """What `solve` returns."""
 
 import equinox as eqx
-import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from nashflow.core import Game
@@ -46,7 +46,7 @@ class Equilibrium(eqx.Module):
         it) prove nothing; "no_equilibrium" and "infeasible" are proved. For a batch, the status
         is that of the worst member.
         """
-        return STATUSES[int(jnp.max(self.code))]
+        return STATUSES[int(np.max(np.asarray(self.code)))]
 
     @property
     def strategies(self) -> list[object]:

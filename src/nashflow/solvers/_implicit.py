@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from nashflow.core import Game
+from nashflow.core._compile import compiled
 
 from ._plan import DENSE, SMALL
 
@@ -20,7 +21,7 @@ def without_derivatives(function: Callable[..., Any], *arguments: Any) -> Any:
     return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
 
 
-@jax.jit
+@compiled
 def as_root(game: Game, x: Array) -> Array:
     """The equilibrium `x` itself, moving with the game so as to keep its natural map at zero."""
 

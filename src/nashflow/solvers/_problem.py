@@ -7,8 +7,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import AbstractSet, Game
+from nashflow.core._compile import compiled
 
 norm = jnp.linalg.norm
+
+FARTHEST = 1e8  # Beyond this, a small residual may be an accident of rounding
 
 
 class Problem(Game):
@@ -43,7 +46,7 @@ class Iterate(NamedTuple):
     iterations: Array
 
 
-@jax.jit
+@compiled
 def pose(
     game: Game, start: Array | None, tol: Any, lenient: Any
 ) -> tuple[tuple[Any, ...], Iterate]:
@@ -62,13 +65,13 @@ def pose(
     return units, Iterate(x, jnp.full((), jnp.inf, x.dtype), jnp.array(False), jnp.zeros((), int))
 
 
-@jax.jit
+@compiled
 def keep_better(problem: Problem, best: Iterate, x: Array, iterations: Array) -> Iterate:
     """Check a method's answer `x`, and keep it unless `best` is better."""
     field = problem(x)
     step = problem.space.natural_map(x, field)
     residual, noise = norm(step), rounding(problem, x, field)
-    lost = (noise > 1e-3 * problem.strength) & (norm(x) > 1e8)
+    lost = (noise > 1e-3 * problem.strength) & (norm(x) > FARTHEST)
     residual = jnp.where(jnp.isfinite(residual) & ~lost, residual, jnp.inf)
     # The set caps the residual, so against a huge map's noise it is judged on a weakened map.
     weak = jnp.minimum(1.0, 1e-10 * (1 + norm(x)) / noise)

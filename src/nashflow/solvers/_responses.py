@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from nashflow.core import Game
+from nashflow.core._compile import compiled
 
 from ._problem import choose, scattered
 
@@ -43,7 +44,7 @@ class _Descent(NamedTuple):
     length: Array
 
 
-@jax.jit
+@compiled
 def search(game: Game, x: Array, prices: Array, toll: Any) -> BestResponses:
     """Best responses when moving by d also costs <prices, d> + toll * |d|."""
     deviation = _Deviation(game, x, prices, toll)

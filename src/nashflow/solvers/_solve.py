@@ -12,6 +12,7 @@ from jax import Array
 from nashflow._errors import InputError, NotConverged
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced
+from nashflow.core._compile import compiled, is_eager
 
 from ._constraints import AbstractConstraint, Lagrangian, constrain, own_game
 from ._diagnosis import diagnose
@@ -19,6 +20,7 @@ from ._driver import Outcome, find
 from ._equilibrium import STATUSES, Equilibrium
 from ._implicit import as_root, without_derivatives
 from ._problem import Problem, pose
+from .direct import Answer, solve_directly
 
 
 def solve(
@@ -65,6 +67,8 @@ def solve(
     if constraints:
         game = constrain(game, constraints)
         start = None if start is None else game.space.default_point().at[: start.size].set(start)
+    if is_eager() and (answer := solve_directly(game, start, tol)) is not None:
+        return _package_direct(game, answer)
     units, first = pose(game, start, tol, lenient)
     if is_traced(first) or is_traced(units):
         return _solve_traced(game, start, tol, lenient, strict)
@@ -102,7 +106,7 @@ def _solve_traced(game: Game, start: Any, tol: Any, lenient: bool, strict: bool)
     return _package(game, outcome._replace(x=as_root(game, x)))
 
 
-@jax.jit
+@compiled
 def _pose_and_find(game: Game, start: Any, tol: Any, lenient: Any) -> Outcome:
     units, first = pose(game, start, tol, lenient)
     return find(Problem(game, *units), first)
@@ -115,7 +119,16 @@ def _package(game: Game, outcome: Outcome) -> Equilibrium:
     )
 
 
-@jax.jit
+def _package_direct(game: Game, answer: Answer) -> Equilibrium:
+    parts = [answer.x]
+    if isinstance(game, Lagrangian):
+        parts = np.split(answer.x, np.cumsum([game.game.size, *game.counts[:-1]]))
+    scalars = np.asarray(answer.residual), np.asarray(answer.steps), np.asarray(True), np.asarray(0)
+    (x, *multipliers), (residual, *rest) = jax.device_put((parts, scalars))
+    return Equilibrium(x, residual, tuple(multipliers), *rest, game=own_game(game))
+
+
+@compiled
 def _report(game: Game, outcome: Outcome) -> tuple[Any, ...]:
     z = outcome.x
     multipliers = game.multipliers(z) if isinstance(game, Lagrangian) else ()

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import Game
+from nashflow.core._compile import compiled
 
 # How far rounding may move a computed value, relative to the sizes that went into it.
 ROUNDING = 1e4 * float(jnp.finfo(float).eps)
@@ -16,7 +17,7 @@ ROUNDING = 1e4 * float(jnp.finfo(float).eps)
 _REACH = 1e4
 
 # These programs run for milliseconds, so compiling them well would cost more than it saves.
-quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+quick_jit = partial(compiled, optimize=False)
 
 
 class Scales(NamedTuple):

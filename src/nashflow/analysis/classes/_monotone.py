@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.analysis._spectrum import basis
+from nashflow.analysis._extremes import spectral_norm
+from nashflow.analysis._spectrum import basis, restricted
 from nashflow.core import Game
 from nashflow.core._affine import dense_jacobian, is_affine
 
@@ -30,8 +31,7 @@ def monotone(search: Search) -> Verdict:
     if finding.status == "refuted":
         return Verdict("refuted", "<F(x) - F(y), x - y> < 0", finding.witness, finding.least)
     if finding.status == "proved":
-        matrix = restricted_matrix(search)
-        lipschitz = float(np.sqrt(np.linalg.eigvalsh(matrix.T @ matrix).max(initial=0)))
+        lipschitz = spectral_norm(restricted_matrix(search))
         return Verdict("proved", _SPECTRUM, modulus=finding.least, lipschitz=lipschitz)
     lipschitz = float(search.improve(_stretch, [-1]).terms[0, 0])
     modulus = max(float(finding.tried.terms[0].sum()), 0.0)
@@ -71,14 +71,19 @@ def pseudo(search: Search, monotone: Verdict) -> Verdict:
 
 def restricted_matrix(search: Search) -> np.ndarray:
     """An affine map's matrix, on the set's own directions."""
-    game = search.game
-    axes = basis(search.projector)
-    return axes.T @ np.asarray(jacobian(game, search.center, np.ones(game.n_players))) @ axes
+    whole = jacobian(search.game, search.center, np.ones(search.game.n_players))
+    return restricted(whole, basis(search.projector))
+
+
+def jacobian(game: Game, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The Jacobian of F, with each player's rows scaled by its weight."""
+    if (weights == 1).all() and (form := game.explicit_form) is not None:
+        return form.dense().matrix
+    return np.asarray(_jacobian(game, x, weights))
 
 
 @quick_jit
-def jacobian(game: Game, x: Array, weights: Array) -> Array:
-    """The Jacobian of F, with each player's rows scaled by its weight."""
+def _jacobian(game: Game, x: Array, weights: Array) -> Array:
     return weights[game.owner, None] * dense_jacobian(game, x)
 
 
@@ -87,7 +92,7 @@ def _implied(monotone: Verdict) -> Verdict:
 
 
 def _claim(game: Game) -> Inequality:
-    return Inequality(_alignment, jacobian, is_affine(game))
+    return Inequality(_alignment, jacobian, game.explicit_form is not None or is_affine(game))
 
 
 def _fields(game: Game, x: Array, y: Array, scales: Scales) -> tuple[Array, Array, Array]:

@@ -11,8 +11,9 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Spectrum, basis, projector, spectrum
-from nashflow.core import AbstractSet, Game
+from nashflow.core import AbstractSet, Box, Game
 from nashflow.core.forms import BlackBoxGame
+from nashflow.core.sets._box import centre
 
 from ._descent import Scales, Scored, Terms, Trials, descend, quick_jit, score
 from ._verdict import Status
@@ -31,7 +32,7 @@ class Inequality(NamedTuple):
     """
 
     terms: Terms
-    matrix: Callable[[Game, Any, Any], Array] | None = None
+    matrix: Callable[[Game, Any, Any], Any] | None = None
     constant: bool = False
 
 
@@ -56,7 +57,7 @@ class Search:
         dear = isinstance(game, BlackBoxGame) or game.size > LARGEST_SPECTRUM
         most, self.descending, self.moves = _SPARING if dear else _THOROUGH
         self.count = int(np.clip(_SAMPLED_COORDINATES // game.size, 64, most))
-        self.center = np.asarray(_center(game.space))
+        self.center = _center(game.space)
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -165,8 +166,14 @@ class Search:
         return Scored(*(part[order] for part in tried))
 
 
+def _center(space: AbstractSet) -> np.ndarray:
+    if isinstance(space, Box):
+        return np.asarray(centre(np.asarray(space.lower), np.asarray(space.upper), np))
+    return np.asarray(_default_point(space))
+
+
 @quick_jit
-def _center(space: AbstractSet) -> Array:
+def _default_point(space: AbstractSet) -> Array:
     return space.default_point()
 
 

@@ -3,8 +3,8 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
-from scipy.linalg import block_diag
 
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, basis, spectrum
 from nashflow.core import Game
@@ -83,7 +83,7 @@ def _holds_everywhere(search: Search, constants: np.ndarray) -> bool:
         return False
     forms = np.asarray(_forms(search.game, search.center))
     weights = np.append(constants, -1)
-    axes = basis(block_diag(search.projector, search.projector, 1))
+    axes = basis(scipy.linalg.block_diag(search.projector, search.projector, 1))
     slack, sizes = np.tensordot(weights, forms, 1), np.tensordot(np.abs(weights), np.abs(forms), 1)
     return spectrum(slack, axes, sizes).nonnegative
 

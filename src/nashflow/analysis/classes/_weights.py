@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 
 from ._descent import Scored
 from ._search import Inequality, Search
@@ -62,7 +62,9 @@ def witness(cuts: Scored, shares: np.ndarray) -> dict[str, Any]:
 def linear_program(cost: Any, rows: np.ndarray, limits: Any, bounds: Any, **equalities: Any) -> Any:
     """Minimise cost . v subject to rows v >= limits."""
     tight = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
-    return linprog(cost, -rows, -np.asarray(limits), bounds=bounds, options=tight, **equalities)
+    return scipy.optimize.linprog(
+        cost, -rows, -np.asarray(limits), bounds=bounds, options=tight, **equalities
+    )
 
 
 def tidy(values: Any) -> np.ndarray:

@@ -10,6 +10,7 @@ from jax import Array
 
 from nashflow.core import Game, path_integral
 from nashflow.core._affine import dense_jacobian
+from nashflow.core._compile import compiled
 from nashflow.dynamics import Run
 
 from ._hindsight import minimum
@@ -70,7 +71,7 @@ def _area(triangles: np.ndarray) -> np.ndarray:
     return length[:, 0] * np.linalg.norm(height, axis=1) / 2
 
 
-@partial(jax.jit, static_argnums=3)
+@partial(compiled, static_argnums=3)
 def _curls(replay: Replay, rounds: Array, triangles: Array, affine: bool) -> Array:
     def one(row: tuple[Array, Array]) -> Array:
         game, points = replay.game(row[0]), (_PROBES[:1] if affine else _PROBES) @ row[1]

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import NotConverged
+from nashflow.core._compile import compiled
 from nashflow.core._function import Function
 from nashflow.dynamics import Run
 from nashflow.solvers import solve
@@ -49,6 +50,6 @@ def _equilibrium(replay: Replay, k: Array) -> tuple[Array, Array]:
     return found.x, found.converged
 
 
-@jax.jit
+@compiled
 def _equilibria(replay: Replay, rounds: Array) -> tuple[Array, Array]:
     return jax.lax.map(lambda k: _equilibrium(replay, k), rounds)

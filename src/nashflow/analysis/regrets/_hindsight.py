@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
-from scipy.optimize import minimize
 
 from nashflow._errors import NotConverged
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, basis, projector, spectrum
 from nashflow.core import Game
 from nashflow.core._affine import dense_jacobian
+from nashflow.core._compile import compiled
 from nashflow.core._path_integral import integral
 from nashflow.dynamics import Run
 from nashflow.solvers import solve
@@ -78,7 +79,7 @@ def minimum(replay: Replay, references: Array) -> Hindsight:
     return Hindsight(jnp.asarray(_polish(loss, *min(ends, key=lambda end: end[0]), size)), False)
 
 
-@jax.jit
+@compiled
 def _quadratic(replay: Replay, references: Array) -> tuple[Array, Array]:
     """S and c such that the mean path integral has the gradient S u + c."""
 
@@ -94,7 +95,7 @@ def _quadratic(replay: Replay, references: Array) -> tuple[Array, Array]:
     return (matrix + matrix.T) / (2 * rounds), slope / rounds
 
 
-@jax.jit
+@compiled
 def _loss(replay: Replay, references: Array, u: Array) -> tuple[Array, Array, Array]:
     """The nearest feasible point to `u`, with the mean path integral and its gradient there."""
     u = replay.first.space.project(u)
@@ -136,5 +137,7 @@ def _polish(loss: Loss, value: float, u: np.ndarray, size: float) -> np.ndarray:
         return u
     simplex = np.vstack([u, u + 1e-2 * size * np.eye(u.size)])
     options = {"initial_simplex": simplex, "xatol": 1e-6 * size, "fatol": np.inf, "maxfev": 400}
-    found = minimize(lambda v: float(loss(v)[1]), u, method="Nelder-Mead", options=options)
+    found = scipy.optimize.minimize(
+        lambda v: float(loss(v)[1]), u, method="Nelder-Mead", options=options
+    )
     return np.asarray(loss(found.x)[0]) if found.fun < value else u

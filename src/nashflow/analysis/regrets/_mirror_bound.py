@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -10,6 +9,7 @@ from jax import Array
 from nashflow import learners
 from nashflow._errors import InputError
 from nashflow.core import Game
+from nashflow.core._compile import compiled
 from nashflow.dynamics import Run
 from nashflow.dynamics.feedback import Full
 from nashflow.learners._mirror import AbstractMirrorDescent
@@ -56,7 +56,7 @@ def _covered(run: Run) -> Any:
     )
 
 
-@jax.jit
+@compiled
 def _rounds(replay: Replay, learner: Any, u: Array, observed: Array | None) -> Array:
     space, geometry = replay.first.space, learner.geometry
 

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from nashflow.core import Game
+from nashflow.core._compile import compiled
 from nashflow.core._path_integral import integral, trusted
 from nashflow.dynamics import Run
 from nashflow.dynamics._rosters import AbstractDerived
@@ -72,6 +73,6 @@ def player_regret(run: Run, comparator: Any = None) -> PlayerRegret:
     return PlayerRegret(np.arange(1, run.steps + 1), gains, np.asarray(found), exact)
 
 
-@jax.jit
+@compiled
 def _rounds(replay: Replay, comparator: Array) -> Any:
     return replay.each(lambda game, x: integral(game, comparator, x, by_player=True))

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jax import Array
 
 from nashflow.core import Game
+from nashflow.core._compile import compiled
 from nashflow.core._path_integral import integral, trusted
 from nashflow.dynamics import Run
 
@@ -57,7 +57,7 @@ def regret(run: Run, comparator: Any = None, *, reference: Any = "previous") -> 
     return Regret(np.arange(1, run.steps + 1), one_step, two_step, linear, used, exact)
 
 
-@jax.jit
+@compiled
 def _rounds(replay: Replay, references: Array, comparators: Array) -> tuple[Any, ...]:
     def one(game: Game, x: Array, o: Array, u: Array) -> tuple[Any, ...]:
         return integral(game, u, x), integral(game, o, x), integral(game, o, u), game(x) @ (x - u)

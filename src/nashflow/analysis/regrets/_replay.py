@@ -15,6 +15,7 @@ from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.core._affine import is_affine
 from nashflow.core._arrays import numbers
+from nashflow.core._compile import compiled
 from nashflow.core._function import Function
 from nashflow.dynamics import Online, Run
 from nashflow.dynamics._run import check_run
@@ -118,12 +119,12 @@ def _affine_flag(replay: Replay, k: Array) -> Array:
     return jnp.zeros(int(is_affine(replay.game(k))))
 
 
-@jax.jit
+@compiled
 def _inside(game: Game, points: Array) -> Array:
     return jax.vmap(game.space.contains)(points)
 
 
-@jax.jit
+@compiled
 def _labels(replay: Replay) -> Array:
     """A row for each round, equal only between rounds that have the same game."""
     online, rounds = replay.online, jnp.arange(1, len(replay.plays) + 1)

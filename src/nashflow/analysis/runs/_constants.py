@@ -10,6 +10,7 @@ from jax import Array
 
 from nashflow.core import AbstractSet, Box, Game, Simplices
 from nashflow.core._affine import is_affine
+from nashflow.core._compile import compiled
 from nashflow.learners import _blocks
 from nashflow.learners.geometry import AbstractGeometry, Entropy, SmoothedEntropy
 
@@ -88,7 +89,7 @@ def _range(game: Game) -> tuple[Array, Array]:
     return _affine_range(game) if exact else _enclosed_range(game)
 
 
-@jax.jit
+@compiled
 def _affine_range(game: Game) -> tuple[Array, Array]:
     """Exact: each coordinate of F is least and greatest where a linear function is."""
     space, centre = game.space, game.space.default_point()
@@ -102,7 +103,7 @@ def _affine_range(game: Game) -> tuple[Array, Array]:
     return value + low, value + high
 
 
-@jax.jit
+@compiled
 def _enclosed_range(game: Game) -> tuple[Array, Array]:
     return enclosure(game, *bounding_box(game.space))
 
@@ -121,7 +122,7 @@ def bounding_box(space: AbstractSet) -> Array:
     return jax.lax.map(extremes, jnp.arange(space.size), batch_size=_ROWS_AT_ONCE).T
 
 
-@jax.jit
+@compiled
 def _noise_gain(game: Game) -> Array:
     """Each coordinate's variance under unit noise, which enters an observation linearly."""
     if type(game).observe is Game.observe:

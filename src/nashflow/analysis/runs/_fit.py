@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from nashflow._errors import InputError
 from nashflow.core._checks import number
@@ -98,4 +98,4 @@ def _half_width(runs: np.ndarray, lever: np.ndarray, level: float) -> float | No
     if (others <= 0).any():  # One run carries the whole mean.
         return np.inf
     error = np.sqrt((count - 1) * np.var(np.log(others) @ lever))
-    return float(stdtrit(count - 1, 0.5 + level / 2) * error)
+    return float(scipy.special.stdtrit(count - 1, 0.5 + level / 2) * error)

@@ -14,6 +14,7 @@ from nashflow._errors import InputError
 from nashflow._wording import did_you_mean
 from nashflow.core import Game
 from nashflow.core._checks import whole
+from nashflow.core._compile import compiled
 from nashflow.dynamics import Online, Run
 from nashflow.dynamics._run import check_run
 from nashflow.solvers import Equilibrium, solve
@@ -164,7 +165,7 @@ def _floor(run: Run, name: str) -> float:
     return float(_ROUNDING * sizes[np.isfinite(sizes)].sum())
 
 
-_loss = jax.jit(lambda game, x: game(x))
+_loss = compiled(lambda game, x: game(x))
 
 
 def _recorded(run: Run, name: str, wanted: str) -> tuple[np.ndarray, np.ndarray]:

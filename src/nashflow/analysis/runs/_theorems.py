@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from nashflow.core._compile import compiled
 from nashflow.learners import DualAveraging
 from nashflow.learners.steps import AbstractSchedule, Constant, Decaying
 
@@ -90,7 +91,7 @@ def _first_divergence(party: Party) -> float:
     return float(np.sum(party.constants.first_divergence / party.scale))
 
 
-_compiled_steps = jax.jit(lambda schedule, rounds: jax.vmap(schedule)(rounds))
+_compiled_steps = compiled(lambda schedule, rounds: jax.vmap(schedule)(rounds))
 
 
 def _steps(schedule: AbstractSchedule, rounds: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import numbers
+from nashflow.core._explicit import Dense
 from nashflow.core._game import Game
 from nashflow.core._sparse import SparseMatrix, as_matrix
 from nashflow.core.sets import AbstractSet, Box, Reals
@@ -28,6 +29,10 @@ class AffineGame(Game):
     @property
     def affine_form(self) -> tuple[Any, Array]:
         return self.matrix.as_bcoo() if self.is_sparse else self.matrix, self.offset
+
+    @property
+    def explicit_form(self) -> Dense | None:
+        return None if self.is_sparse else Dense(np.asarray(self.matrix), np.asarray(self.offset))
 
     @property
     def is_sparse(self) -> bool:

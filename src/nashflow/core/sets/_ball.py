@@ -6,10 +6,12 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, numbers
+from nashflow.core._arrays import is_traced, numbers, on_device
+from nashflow.core._compile import is_eager
 
 from ._base import AbstractSet, as_shape
 
@@ -31,8 +33,9 @@ class Ball(AbstractSet):
                 f"`center` has shape {center.shape}, but the ball has shape {self.shape}. "
                 "Give one number, or one per coordinate."
             )
-        self.center = jnp.broadcast_to(center, self.shape).ravel()
-        self.radius = jnp.asarray(radius)
+        xp = np if is_eager() else jnp
+        self.center = on_device(xp.broadcast_to(center, self.shape).ravel())
+        self.radius = on_device(radius)
 
     @property
     def bounded(self) -> bool:

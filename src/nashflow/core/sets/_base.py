@@ -32,6 +32,9 @@ class AbstractSet(eqx.Module):
         shape: eqx.AbstractVar[tuple[int, ...]]
         bounded: eqx.AbstractVar[bool]
 
+    # By identity, since arrays have no hash and `jax.jit(space.project)` needs one.
+    __hash__ = object.__hash__
+
     @property
     def size(self) -> int:
         """The number of coordinates."""

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, numbers
+from nashflow.core._arrays import is_traced, numbers, on_device
 
 from ._base import AbstractSet, as_shape
 
@@ -33,7 +33,7 @@ class Box(AbstractSet):
         flat = [b.__array_namespace__().broadcast_to(b, self.shape).ravel() for b in bounds]
         if not is_traced(flat):
             _check_nonempty(*flat)
-        self.lower, self.upper = map(jnp.asarray, flat)
+        self.lower, self.upper = map(on_device, flat)
 
     @property
     def diameter(self) -> Array:
@@ -51,14 +51,14 @@ class Box(AbstractSet):
         return jnp.where(x <= self.lower, self.lower, jnp.where(x >= self.upper, self.upper, x))
 
     def default_point(self) -> Array:
-        return self._place(0.5, 1.0, 0.0)
+        return centre(self.lower, self.upper)
 
     def minimize_linear(self, g: Array) -> Array:
         return jnp.where(g > 0, self.lower, jnp.where(g < 0, self.upper, self.default_point()))
 
     def sample(self, key: Array) -> Array:
         u = jax.random.uniform(key, (self.size,), minval=jnp.finfo(float).eps)
-        return self._place(u, -jnp.log(u), jax.scipy.special.ndtri(u))
+        return _place(self.lower, self.upper, u, -jnp.log(u), jax.scipy.special.ndtri(u))
 
     def natural_map(self, x: Array, g: Array) -> Array:
         # Never forms x - g, in which a large x would swallow g and fake a zero.
@@ -67,13 +67,6 @@ class Box(AbstractSet):
 
     def tangent(self, v: Array) -> Array:
         return jnp.where(self.lower < self.upper, v, 0.0)
-
-    def _place(self, fraction: Any, offset: Any, free: Any) -> Array:
-        """A `fraction` between two finite bounds, `offset` inside a single one, else `free`."""
-        below, above = jnp.isfinite(self.lower), jnp.isfinite(self.upper)
-        lower, upper = jnp.where(below, self.lower, 0.0), jnp.where(above, self.upper, 0.0)
-        one_sided = jnp.where(below, lower + offset, jnp.where(above, upper - offset, free))
-        return jnp.where(below & above, lower + fraction * (upper - lower), one_sided)
 
 
 class Orthant(Box):
@@ -88,6 +81,19 @@ class Reals(Box):
 
     def __init__(self, shape: int | Sequence[int] = ()) -> None:
         super().__init__(-np.inf, np.inf, shape)
+
+
+def centre(lower: Any, upper: Any, xp: Any = jnp) -> Any:
+    """A box's default point, worked out by the array library `xp`."""
+    return _place(lower, upper, 0.5, 1.0, 0.0, xp)
+
+
+def _place(lower: Any, upper: Any, fraction: Any, offset: Any, free: Any, xp: Any = jnp) -> Any:
+    """A `fraction` between two finite bounds, `offset` inside a single one, else `free`."""
+    below, above = xp.isfinite(lower), xp.isfinite(upper)
+    lower, upper = xp.where(below, lower, 0.0), xp.where(above, upper, 0.0)
+    one_sided = xp.where(below, lower + offset, xp.where(above, upper - offset, free))
+    return xp.where(below & above, lower + fraction * (upper - lower), one_sided)
 
 
 def _common_shape(lower: Any, upper: Any, shape: int | Sequence[int] | None) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced
+from nashflow.core._arrays import is_traced, on_device
 
 from ._base import AbstractSet
 from ._box import Box
@@ -154,7 +154,7 @@ def _merge(sets: list[Any]) -> AbstractSet:
         return Simplices(group, _join([s.mass for s in sets]), _join([s.active for s in sets]))
     if isinstance(first, Copies):
         return Copies(jax.tree.map(lambda *a: _join(a), *[s.stacked for s in sets]), _count(sets))
-    stacked = jax.tree.map(lambda *a: jnp.asarray(_join(a, "stack")), *sets)
+    stacked = jax.tree.map(lambda *a: on_device(_join(a, "stack")), *sets)
     return Copies(stacked, len(sets))
 
 

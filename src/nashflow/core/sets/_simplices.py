@@ -1,6 +1,7 @@
 """Products of scaled simplices, held as one set."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import equinox as eqx
@@ -10,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, numbers
+from nashflow.core._arrays import is_traced, numbers, on_device
 
 from ._base import AbstractSet, as_shape
 
@@ -33,7 +34,7 @@ class Simplices(AbstractSet):
 
     def __init__(self, group: Any, mass: Any = 1.0, active: Any = None) -> None:
         mass = numbers(mass, "mass")
-        active = np.ones(np.shape(group), dtype=bool) if active is None else active
+        active = np.ones(np.shape(group), dtype=bool) if active is None else copy(active)
         self.width = None
         if not is_traced(group):
             group = _checked_group(group)
@@ -41,9 +42,8 @@ class Simplices(AbstractSet):
             _check_mass(group, mass, active)
             sizes = np.bincount(group, minlength=mass.size)
             self.width = int(sizes[0]) if (sizes == sizes[0]).all() else None
-        self.group = jnp.asarray(group, dtype=jnp.int32)
-        self.mass = jnp.asarray(mass)
-        self.active = jnp.asarray(active, dtype=bool)
+        self.group, self.mass = on_device(group, np.int32), on_device(mass)
+        self.active = on_device(active, bool)
 
     @staticmethod
     def of_sizes(sizes: Any, mass: Any = 1.0) -> "Simplices":
@@ -155,7 +155,7 @@ def _support(space: Simplices, x: Array) -> Array:
 
 
 def _checked_group(group: Any) -> np.ndarray:
-    group = np.asarray(group)
+    group = np.array(group)
     vector = group.ndim == 1 and group.size > 0 and group.dtype.kind in "iu"
     if not vector or group[0] < 0 or (group[1:] < group[:-1]).any():
         raise InputError(

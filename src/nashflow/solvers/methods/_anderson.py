@@ -6,11 +6,11 @@ Once the active constraints settle it behaves like GMRES.
 
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from nashflow.core import Box
+from nashflow.core._compile import compiled
 from nashflow.core.forms import AffineGame
 from nashflow.solvers._problem import Problem, choose, norm, ripple
 
@@ -29,7 +29,7 @@ class _State(NamedTuple):
     steps: Array
 
 
-@jax.jit
+@compiled
 def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Iterate until the tolerance is met or progress stops."""
     space, field = problem.space, problem(x)

@@ -5,10 +5,10 @@ It converges for every continuous monotone map that has an equilibrium, on any s
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from nashflow.core._compile import compiled
 from nashflow.solvers._problem import Problem, choose, norm
 
 _CHECK_EVERY = 25
@@ -29,7 +29,7 @@ class _Epoch(NamedTuple):
     steps: Array
 
 
-@jax.jit
+@compiled
 def extragradient(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Iterate until the tolerance is met or the steps run out."""
     max_steps = max(1000, min(10_000, 2_000_000 // x.size))  # So that a large game fails soon

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from nashflow.core import Box, Game
+from nashflow.core._compile import compiled
 from nashflow.solvers._problem import Problem, choose, norm
 from nashflow.solvers._relax import relax
 
@@ -106,7 +107,7 @@ class _Path:
         return point.moved(direction, length)
 
 
-@jax.jit
+@compiled
 def interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
     """The method with dense Jacobians, on any set of the library."""
     game = relax(problem)
@@ -120,7 +121,7 @@ def interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
     return follow_path(game, solver, z, partial(_read, problem), _weight(problem) * problem.tol)
 
 
-@jax.jit
+@compiled
 def sparse_interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
     """The method with sparse factorisations, for an affine map on a box."""
     matrix = problem.game.affine_form[0] * problem.gain  # type: ignore[index]

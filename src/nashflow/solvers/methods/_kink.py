@@ -1,9 +1,9 @@
 """Equilibria at a kink, where F jumps and no residual vanishes."""
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from nashflow.core._compile import compiled
 from nashflow.solvers._problem import Problem, norm
 
 _ROUNDS = 80
@@ -11,7 +11,7 @@ _STEPS = 256
 _SHRINK = 0.7
 
 
-@jax.jit
+@compiled
 def settle_on_kink(problem: Problem, x: Array) -> tuple[Array, Array, Array]:
     """Projected descent in rounds of ever smaller steps, each starting at the last one's average.
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from nashflow.core import AbstractSet, Game, Orthant, Simplex
+from nashflow.core._compile import compiled
 from nashflow.learners import RegretMatching
 from nashflow.solvers._problem import Problem
 
@@ -42,14 +43,14 @@ class _Program(Game):
         return solve
 
 
-@jax.jit
+@compiled
 def matrix_game(problem: Problem, _: Array) -> tuple[Array, Array]:
     """Solve the whole matrix."""
     x, y, steps = _solve(_matrix(problem), problem.tol)
     return jnp.concatenate([x, y]), steps
 
 
-@jax.jit
+@compiled
 def pruned_matrix_game(problem: Problem, _: Array) -> tuple[Array, Array]:
     """Solve only the rows and columns that a short run of regret matching finds promising.
 

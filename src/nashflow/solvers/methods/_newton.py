@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from nashflow.core._compile import compiled
 from nashflow.solvers._problem import Problem, choose, norm
 
 from ._linear import dense_solver
@@ -22,7 +23,7 @@ class _State(NamedTuple):
     steps: Array
 
 
-@jax.jit
+@compiled
 def newton(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Newton's method with dense Jacobians. It goes past the tolerance, down to rounding."""
 
@@ -32,7 +33,7 @@ def newton(problem: Problem, x: Array) -> tuple[Array, Array]:
     return _iterate(problem, x, direction, goal=1e-6 * problem.tol)
 
 
-@jax.jit
+@compiled
 def newton_krylov(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Newton's method with GMRES, which needs only derivatives along single directions."""
 

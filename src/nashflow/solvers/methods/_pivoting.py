@@ -7,10 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from nashflow.core._compile import compiled
 from nashflow.solvers._problem import Problem
 
 
-@jax.jit
+@compiled
 def pivoting(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Exact for a strongly monotone map, if it ends within its allowance of pivots."""
     box: Any = problem.space

@@ -3,25 +3,15 @@
 `side` says where each coordinate is guessed to be: -1 at its lower bound, 1 at its upper, 0 free.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
-
 import numpy as np
-from numba import njit
+
+from nashflow._jit import kernel, subkernel
 
 _MAX_PIVOTS = 100
 _CHANCES = 3
 
 
-def _kernel(function: Callable[..., Any]) -> Any:
-    compiled = njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # no folder can be written, so each process compiles
-        compiled.enable_caching()
-    return compiled
-
-
-@_kernel
+@kernel
 def pivot_batch(
     matrices: np.ndarray, offsets: np.ndarray, lowers: np.ndarray, uppers: np.ndarray
 ) -> np.ndarray:
@@ -51,7 +41,7 @@ def pivot_batch(
     return answers
 
 
-@_kernel
+@subkernel
 def _correct(
     a: np.ndarray,
     b: np.ndarray,
@@ -75,7 +65,7 @@ def _correct(
     return wrong
 
 
-@_kernel
+@subkernel
 def _solve_free(
     a: np.ndarray,
     b: np.ndarray,

@@ -1,0 +1,34 @@
+"""`jax.jit` with the options under which XLA compiles small programs soonest."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import jax
+from jax.extend.core import get_opaque_trace_state
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# XLA's older code generator takes half as long for code as fast. Later versions lack the option.
+_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__[:2] == (0, 10) else {}
+
+with jax.ensure_compile_time_eval():
+    _UNTRACED = get_opaque_trace_state()
+
+
+def is_eager() -> bool:
+    """Whether no transformation of JAX, such as `jit` or `grad`, is under way."""
+    return bool(get_opaque_trace_state() == _UNTRACED)
+
+
+def compiled(function: Function, *, optimize: bool = True, **options: Any) -> Function:
+    """`jax.jit(function, **options)`. Without `optimize` it compiles sooner and runs slower."""
+    level = {} if optimize else {"xla_backend_optimization_level": 0}
+    outermost = jax.jit(function, compiler_options=_OPTIONS | level, **options)
+    nested = jax.jit(function, **options)  # JAX refuses compiler options here
+
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return (outermost if is_eager() else nested)(*arguments, **keywords)
+
+    return cast(Function, call)

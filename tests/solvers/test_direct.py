@@ -1,0 +1,72 @@
+"""Games that are solved in NumPy. Each answer is checked against the game's own JAX map."""
+
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import nashflow as nf
+
+random = np.random.default_rng(0)
+ROOT, SKEW = random.normal(size=(2, 40, 40)) / 6
+MONOTONE = ROOT @ ROOT.T + SKEW - SKEW.T + 0.1 * np.eye(40)
+MIXED_BOUNDS = np.resize([-1, -np.inf, 0, 0.5], 40), np.resize([1, np.inf, np.inf, 0.5], 40)
+GAMES = {
+    "cournot": lambda: nf.games.cournot(
+        80, 1, random.uniform(1, 10, 40), quadratic_costs=0.1, capacities=random.uniform(0, 5, 40)
+    ),
+    "idle firms": lambda: nf.games.cournot(1, 1, [2, 3]),
+    "affine": lambda: nf.Game.affine(MONOTONE, random.normal(size=40), nf.Box(*MIXED_BOUNDS)),
+    "faint": lambda: nf.Game.affine(1e-12 * MONOTONE, 1e-12 * ROOT[0], nf.Orthant()),
+    "wide": lambda: nf.games.zero_sum(random.normal(size=(7, 30))),
+    "tall": lambda: nf.games.zero_sum(random.normal(size=(30, 7))),
+    "rock, paper, scissors": lambda: nf.games.zero_sum([[0, 1, -1], [-1, 0, 1], [1, -1, 0]]),
+}
+
+
+@pytest.fixture
+def compilations():
+    seen = []
+
+    def note(event, seconds, **_):
+        seen.extend([event] * ("compile" in event))
+
+    jax.monitoring.register_event_duration_secs_listener(note)
+    yield seen
+    jax.monitoring.unregister_event_duration_listener(note)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_an_explicit_game_is_built_and_solved_without_compiling(name, compilations):
+    game = GAMES[name]()
+    found = nf.solve(game)
+    assert found.status == "converged"
+    assert not compilations
+    gain = 1e12 if name == "faint" else 1
+    step = jax.jit(game.space.project)(found.x - gain * jax.jit(game)(found.x)) - found.x
+    assert compilations
+    assert np.linalg.norm(step) < 1e-12
+    assert found.residual < 1e-12
+
+
+def test_linear_constraints_compile_nothing(compilations):
+    market = nf.games.cournot(10, 1, [1, 2, 3])
+    limits = [nf.Linear([1, 1, 1], 3), nf.Linear([[1, -1, 0]], 0, equality=True)]
+    found = nf.solve(market, constraints=limits)
+    assert not compilations
+    assert_allclose(found.x, [1.5, 1.5, 0], atol=1e-12)
+    assert_allclose(np.concatenate(found.multipliers), [4, 0.5])
+
+
+def test_of_several_equilibria_a_matrix_game_gives_a_central_one():
+    twins = nf.games.zero_sum([[1, -1], [1, -1], [-1, 1]])
+    assert_allclose(nf.solve(twins).x, [0.25, 0.25, 0.5, 0.5, 0.5], atol=1e-6)
+
+
+def test_the_start_chooses_among_equilibria():
+    repelling = nf.Game.affine([[-1.0]], [0.1], nf.Box(-1, 1))
+    assert [nf.solve(repelling, start=[x]).x[0] for x in (-0.9, 0.9)] == [-1, 1]
+
+
+def test_a_game_prints_briefly():
+    assert repr(nf.games.zero_sum(np.eye(3))) == "<ZeroSum on Simplices: 2 players, 6 variables>"
