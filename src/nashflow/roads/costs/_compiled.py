@@ -18,9 +18,15 @@ _SIGNATURE = _TIME_AND_SLOPE(types.float64, types.CPointer(types.float64))
 @cache
 def compiled(formula: Callable[..., Any]) -> Any:
     """The formula for one link. Only our own are cached on disk: a user's may read anything."""
-    ours = formula.__module__.startswith("nashflow.") and inspect.isfunction(formula)
-    cached = ours and all(type(cell.cell_contents) is int for cell in formula.__closure__ or ())
-    return c_function(formula, _SIGNATURE, cached)
+    return c_function(formula, _SIGNATURE, _is_ours(formula))
+
+
+def _is_ours(part: Any) -> bool:
+    """Whether it is one of our functions, and closes over only such and whole numbers."""
+    if not (inspect.isfunction(part) and part.__module__.startswith("nashflow.")):
+        return False
+    closed = (cell.cell_contents for cell in part.__closure__ or ())
+    return all(type(value) is int or _is_ours(value) for value in closed)
 
 
 @intrinsic

@@ -1,19 +1,23 @@
 """Link costs from the user's own function."""
 
 import inspect
+import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial, reduce
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nashflow._errors import InputError
+from nashflow.roads._arrays import Floats
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.costs._checks import numbers
+from nashflow.roads.costs._portable import namespace
 from nashflow.roads.costs._terms import ALLOWED, Term, defined, source
 
 _NODES = 64
+_CELLS = 16_000  # that NumPy works on at a time, so that they stay in the processor's cache
 
 
 class CustomCost(LinkCost):
@@ -62,11 +66,14 @@ class CustomCost(LinkCost):
         parameters = self.parameters(flow)
         if self._area is not None:
             return self._apply(self._area, flow, parameters)[0]
-        nodes, weights = np.polynomial.legendre.leggauss(_NODES)
-        root = (nodes + 1) / 2  # integrating over a fourth root smooths fractional powers at 0
-        flows = root[:, None] ** 4 * flow[None]
-        times = self._apply(self._time, flows, [p[None] for p in parameters])[0]
-        return flow * ((2 * root**3 * weights)[:, None] * times).sum(axis=0)
+
+        def mean_time(shares: Floats, weights: Floats) -> Any:
+            times = self._apply(self._time, shares * flow[None], [p[None] for p in parameters])[0]
+            return (weights * times).sum(axis=0)
+
+        step = max(_CELLS // (flow.size + 1), 1) if namespace(flow) is np else _NODES
+        parts = (mean_time(*_quadrature()[:, i : i + step]) for i in range(0, _NODES, step))
+        return flow * reduce(operator.add, parts)
 
     def marginal(self) -> Self:
         total = partial(_total, self.function)
@@ -96,6 +103,14 @@ class CustomCost(LinkCost):
     def _apply(text: str, flow: Any, parameters: Sequence[Any]) -> Any:
         with np.errstate(all="ignore"):  # both sides of each `where` are computed
             return defined(text)(flow, parameters)
+
+
+@cache
+def _quadrature() -> Floats:
+    """A column of shares of the flow at which to take the time, and a column of their weights."""
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    root = (nodes + 1) / 2  # integrating over a fourth root smooths fractional powers at 0
+    return np.array([root**4, 2 * root**3 * weights])[:, :, None]
 
 
 def _marginal(function: Callable[..., Any], flow: Term, /, **parameters: Term) -> Term:

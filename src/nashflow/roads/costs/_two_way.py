@@ -88,4 +88,9 @@ class TwoWay(Interacting):
 @cache
 def _shifted(formula: Callable[..., Any], last: int) -> Callable[..., Any]:
     alone = nested(formula)
-    return lambda flow, p: alone(flow + p[last], p)
+
+    def shifted(flow: Any, p: Any) -> tuple[Any, Any]:
+        return alone(flow + p[last], p)
+
+    shifted.__qualname__ = f"two_way_{formula.__qualname__}"  # cached code is linked by name
+    return shifted
