@@ -187,6 +187,14 @@ def test_load_counts_the_preload_and_falls_back_on_flow():
     assert loads(capacity=np.full(3, np.nan)).rank.tolist() == [90, 20, 16]
 
 
+def test_only_a_link_banned_to_every_class_is_closed():
+    trips = nf.roads.Trips.of([0], [1], [1.0])
+    bans = np.array([[False, True, True], [False, False, True]])
+    view = loads(classes=tuple(nf.roads.VehicleClass(trips, banned=row) for row in bans))
+    assert [view.legend[k][0] for k in view.shade] == ["0.8 to 1", "under 0.3", "closed"]
+    assert "closed" not in dict(loads().shades_used())
+
+
 def test_degrees_are_drawn_to_scale_and_plane_coordinates_left_alone():
     assert _unit_square(np.array([[10, 59.95], [10.1, 60.05]]))[1] == pytest.approx([0.5, 1])
     assert _unit_square(np.array([[0.0, 0.0], [80, 80]]))[1] == pytest.approx([1, 1])

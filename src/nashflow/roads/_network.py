@@ -165,6 +165,12 @@ class Network:
         return f"<Network {self.name}: {self.n_nodes} nodes, {self.n_links} links, {pairs} pairs>"
 
 
+def shut(network: Network) -> Mask:
+    """The links that are banned to every class. Without classes, none is."""
+    bans = [np.isinf(network.fixed_cost(vehicles)) for vehicles in network.classes]
+    return np.all(bans or [np.zeros(network.n_links, bool)], axis=0)
+
+
 def _check_shape(name: str, values: NDArray[Any] | None, size: int, item: str) -> None:
     if values is not None and np.shape(values) != (size,):
         raise InputError(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from nashflow.report._numbers import number
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads._network import Network
+from nashflow.roads._network import Network, shut
 
 _TABLE_ROWS = 15
 _LOAD_COLOURS = ("#9ec9d9", "#4fa3a5", "#e9c046", "#ee8434", "#d1382f", "#74123c")
@@ -43,7 +43,10 @@ class LinkView:
 
     @classmethod
     def loads(cls, network: Network, flow: ArrayLike, time: ArrayLike) -> Self:
-        """Links by volume, preload included, over capacity; by flow if no capacity is known."""
+        """Links by volume, preload included, over capacity; by flow if no capacity is known.
+
+        Links that are banned to every class are marked as closed.
+        """
         flow = np.asarray(flow, np.float64)
         volume = flow + network.background
         capacity = np.where(network.capacity > 0, network.capacity, np.nan)
@@ -56,7 +59,10 @@ class LinkView:
         load = columns[measure]
         legend = [("unknown", _UNKNOWN), *zip(_ranges(steps), _LOAD_COLOURS, strict=True)]
         shade = np.where(np.isnan(load), 0, 1 + np.digitize(load, steps))
-        return cls(network, columns, "Most loaded links", load, measure, legend, shade, flow)
+        closed = shut(network)
+        shade[closed], weight = len(legend), np.where(closed, flow.max(), flow)
+        legend.append(("closed", _CLOSED))
+        return cls(network, columns, "Most loaded links", load, measure, legend, shade, weight)
 
     @classmethod
     def changes(

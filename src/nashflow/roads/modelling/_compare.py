@@ -8,7 +8,7 @@ import numpy as np
 
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Mask
-from nashflow.roads._network import Network
+from nashflow.roads._network import Network, shut
 from nashflow.roads._tabular import Table, Tabular
 from nashflow.roads.assignment._assign import assign
 from nashflow.roads.assignment._result import Assignment
@@ -58,7 +58,7 @@ class Comparison(Tabular):
     @property
     def closed(self) -> Mask:
         """The links that some class could use before, and none can now."""
-        return _shut(self.network) & ~self._padded(_shut(self.before.network), False)
+        return shut(self.network) & ~self._padded(shut(self.before.network), False)
 
     def summary(self) -> dict[str, Any]:
         """Totals `before` and `after`, and their `change`. Dropped trips count in none of them."""
@@ -71,7 +71,7 @@ class Comparison(Tabular):
     def table(self) -> Table:
         """A row for each link. A time is NaN while its link is closed or not yet built."""
         before, after = (
-            np.where(_shut(r.network), np.nan, r.time) for r in (self.before, self.after)
+            np.where(shut(r.network), np.nan, r.time) for r in (self.before, self.after)
         )
         return link_keys(self.network) | {
             "status": np.select([self.closed, self.added], ["closed", "added"], ""),
@@ -123,10 +123,6 @@ def solved(given: Network | Assignment, gap: float, **options: Any) -> Assignmen
         return given
     options["start"] = given
     return assign(given.network, gap, **options)
-
-
-def _shut(network: Network) -> Mask:
-    return np.all([np.isinf(network.fixed_cost(vehicles)) for vehicles in network.classes], axis=0)
 
 
 def _totals(result: Assignment) -> dict[str, float]:
