@@ -79,6 +79,22 @@ def test_a_scenario_is_followed_day_by_day(nashflow):
     assert links.set_index("id")["flow"]["a-b"] == 0
 
 
+def test_the_map_marks_a_link_that_was_closed(nashflow):
+    legend = "</i>closed</li>"
+    nashflow("learn", TOWN, "--steps", 2)
+    assert legend not in Path("nashflow-results/report.html").read_text()
+    nashflow("learn", TOWN, "--steps", 2, "--close", 7)
+    assert legend in Path("nashflow-results/report.html").read_text()
+
+
+@pytest.mark.parametrize("command", [("learn",), ("assign",), ("compare", "--growth", 2)])
+def test_files_of_an_earlier_run_are_named_and_kept(nashflow, command):
+    assert "Not from this run" not in nashflow("assign", "braess", "--routes", "--tntp").out
+    note = nashflow(*command, "braess", "--tntp", "--no-report").out.splitlines()[-1]
+    assert "Not from this run" in note and note.endswith("(report.html, routes.csv).")
+    assert Path("nashflow-results/routes.csv").exists()
+
+
 @pytest.fixture
 def keyboard():
     """Ctrl-C as on a terminal. A process started in the background ignores it."""

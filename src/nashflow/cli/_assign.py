@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import nashflow as nf
 from nashflow.cli._extras import Extras, Findings
 from nashflow.cli._inputs import NetworkInput
-from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, listed, prepare_folder
+from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, leftovers, listed, prepare_folder
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import Solving, loading
 from nashflow.cli._terminal import Stopwatch, print_summary
@@ -40,7 +40,7 @@ def assign(
                     found = extras.work_out(result, solving)
         finally:  # Whatever stops the extras, the flows are kept.
             _write(result, found, formats, out, watch.seconds)
-    _print(result, found, listed(out, [*formats.files(), *found.writers]), watch.seconds["solve"])
+    _print(result, found, out, [*formats.files(), *found.writers], watch.seconds["solve"])
     solving.require(result, *found.solved)
 
 
@@ -62,14 +62,17 @@ def _write(
     )
 
 
-def _print(result: "Assignment", found: Findings, files: str, seconds: float) -> None:
+def _print(
+    result: "Assignment", found: Findings, out: Path, files: list[str], seconds: float
+) -> None:
     from nashflow.report._numbers import number
     from nashflow.report.page import _assignment as words
 
     more = {key.replace("_", " ").capitalize(): number(x, 7) for key, x in found.summary.items()}
-    figures = words.headline(result) | more | {"Solved in": f"{seconds:.3g} s", "Results": files}
+    figures = words.headline(result) | more
+    figures |= {"Solved in": f"{seconds:.3g} s", "Results": listed(out, files)}
     title = f"{result.network.name}. {words.describe(result)}. {words.shortfall(result)}"
-    print_summary(title.strip(), figures, [*result.notes, *found.notes])
+    print_summary(title.strip(), figures, [*result.notes, *found.notes, *leftovers(out, files)])
 
 
 def summary_of(result: "Assignment | Outcome") -> dict[str, Any]:

@@ -7,7 +7,7 @@ import nashflow as nf
 from nashflow._errors import InputError
 from nashflow.cli._assign import summary_of
 from nashflow.cli._inputs import NetworkInput
-from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, listed, prepare_folder
+from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, leftovers, listed, prepare_folder
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import Solving, loading
 from nashflow.cli._terminal import Stopwatch, print_summary
@@ -65,7 +65,8 @@ def _publish(
     warning = _assignment.shortfall(before) or _assignment.shortfall(after)
     title = f"{before.network.name}, before and after {comparison.name}. {warning}"
     figures = _comparison.headline(comparison) | {"Results": listed(out, formats.files())}
-    print_summary(title.strip(), figures, _assignment.all_notes(before, after))
+    notes = _assignment.all_notes(before, after) + leftovers(out, formats.files())
+    print_summary(title.strip(), figures, notes)
 
 
 def _history(comparison: "Comparison") -> dict[str, Any]:

@@ -10,7 +10,7 @@ from nashflow._errors import InputError, Interrupted
 from nashflow.cli._assign import summary_of
 from nashflow.cli._inputs import NetworkInput
 from nashflow.cli._options import Option
-from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, listed, prepare_folder
+from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, leftovers, listed, prepare_folder
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import DropUnreachable, Objective, Threads, loading
 from nashflow.cli._terminal import Stopwatch, print_summary, progress_bar
@@ -221,4 +221,5 @@ def _publish(
     title = f"{result.network.name}. {words.describe(result, learning.specs)}."
     figures = words.headline(result) | {"Took": f"{seconds['solve']:.3g} s"}
     figures["Results"] = listed(out, formats.files())
-    print_summary(f"{title} {words.shortfall(result)}".strip(), figures, words.notes(result))
+    notes = words.notes(result) + leftovers(out, formats.files())
+    print_summary(f"{title} {words.shortfall(result)}".strip(), figures, notes)

@@ -1,7 +1,7 @@
 """The folder that a command writes to."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +13,11 @@ Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 DEFAULT_OUT = Path("nashflow-results")
 
 _FORMAT_FILES = {"tntp": "flows.tntp", "geojson": "links.geojson"}
+_RESULTS = (
+    *("links.csv", "summary.json", "history.csv", "report.html", *_FORMAT_FILES.values()),
+    *("skims.omx", "skims.csv", "routes.csv", "selected-links.csv", "selected-pairs.csv"),
+    "tolls.csv",
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,12 @@ def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -
         raise InputError(
             f"Cannot write to the folder {folder}: {nearest} {cause}. Choose another --out."
         )
+
+
+def leftovers(folder: Path, written: Collection[str]) -> list[str]:
+    """A note, if the folder holds results of other options or commands. They are never deleted."""
+    others = [name for name in _RESULTS if name not in written and (folder / name).exists()]
+    return [f"Not from this run, and left as they were: {listed(folder, others)}."] * bool(others)
 
 
 def listed(folder: Path, names: Iterable[str]) -> str:
