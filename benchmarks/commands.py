@@ -92,5 +92,5 @@ def sweep(folder: Path) -> Iterator[Row]:
 def equal_tasks(workers: int) -> None:
     game = nf.games.zero_sum(np.random.default_rng().normal(size=(40, 40)))
     rates = np.geomspace(0.001, 0.1, 64)
-    table = nf.studies.sweep(game, rates=rates, noise=0.1, seeds=4, steps=150_000, workers=workers)
+    table = nf.studies.sweep(game, rates=rates, noise=0.1, seeds=4, steps=75_000, workers=workers)
     assert set(table["status"]) == {"finished"}

@@ -42,7 +42,9 @@ def feedback(players: int, actions: int, steps: int) -> Iterator[Row]:
         return drawn(mixed, 1) / mixed * loss(mixed)
 
     def ours(options: dict) -> float:
-        return price @ np.asarray(nf.play(game, nf.Hedge(_SLOW), steps, seed=seed, **options).average)
+        return price @ np.asarray(
+            nf.play(game, nf.Hedge(_SLOW), steps, seed=seed, **options).average
+        )
 
     def theirs(seen: Callable) -> float:
         rule = partial(hedge, rate=_SLOW)
@@ -75,7 +77,9 @@ def batch(players: int, actions: int, runs: int, steps: int) -> Row:
         return loop(hedge, loss, start[..., None].repeat(runs, 2), steps).reshape(runs, -1).mean(0)
 
     case = f"A noisy step of {runs:,} runs, {players} players with {actions} actions"
-    return versus(case, ours, "NumPy, all runs at once", theirs, per=steps, tolerance=0.01, target=2)
+    return versus(
+        case, ours, "NumPy, all runs at once", theirs, per=steps, tolerance=0.01, target=2
+    )
 
 
 def stepwise(players: int, actions: int, steps: int) -> Iterator[Row]:
@@ -108,7 +112,9 @@ def stepwise(players: int, actions: int, steps: int) -> Iterator[Row]:
                 return archive["arr_0"]
 
     case = f"Checkpoint: {steps:,} steps saved, then found again, {size}"
-    yield versus(case, saved, "NumPy loop, savez", archived, note="NumPy's file is tied to no input")
+    yield versus(
+        case, saved, "NumPy loop, savez", archived, note="NumPy's file is tied to no input"
+    )
 
 
 def online(size: int, steps: int) -> Iterator[Row]:

@@ -45,7 +45,7 @@ def test_a_killed_sweep_resumes_and_ends_with_the_same_table(nashflow):
 
 
 def test_failed_tasks_exit_3(nashflow, monkeypatch):
-    def failing(work, jobs, workers):
+    def failing(work, jobs, *_):
         return ((key, MemoryError("no room")) for key in jobs)
 
     monkeypatch.setattr("nashflow.studies.sweeps._sweep.on_cores", failing)

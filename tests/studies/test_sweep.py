@@ -3,16 +3,18 @@ import json
 import os
 import shutil
 import signal
+import sys
 import time
 
 import jax.numpy as jnp
+import loky
 import numpy as np
 import pandas as pd
 import pytest
 
 import nashflow as nf
 from nashflow.studies.sweeps._cluster import on_cluster
-from nashflow.studies.sweeps._cores import on_cores
+from nashflow.studies.sweeps._cores import head_start, on_cores
 from nashflow.studies.sweeps._grid import cases_of, cells_of
 from nashflow.studies.sweeps._keys import Keys
 from nashflow.studies.sweeps._task import pack, software, work
@@ -239,6 +241,16 @@ def test_local_workers_divide_the_cores():
     shares = dict(on_cores(lambda: os.sched_getaffinity(0), {"a": (), "b": ()}, 2))
     assert shares["a"] | shares["b"] == cores
     assert len(cores) == 1 or not shares["a"] & shares["b"]
+
+
+def test_a_worker_with_a_head_start_takes_jobs_and_its_share():
+    def work():
+        return "colorsys" in sys.modules, loky.cpu_count()
+
+    with head_start("colorsys"):
+        ready, cores = zip(*dict(on_cores(work, {"a": (), "b": ()}, 2)).values(), strict=True)
+    assert sorted(ready) == [False, True]
+    assert sys.platform != "linux" or max(cores) <= -(-len(os.sched_getaffinity(0)) // 2)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """`nashflow sweep`."""
 
+from contextlib import nullcontext
 from itertools import islice
 from math import isnan
 from pathlib import Path
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _MOST_LINES = 20
+_WORKERS_IMPORT = (
+    "nashflow.studies.sweeps._task",
+    "nashflow.games._routing._build",
+    "nashflow.dynamics",
+)
 
 
 def sweep(
@@ -31,6 +37,13 @@ def sweep(
 
     Run it again with the same --out to resume: only missing or changed tasks are run.
     """
+    from nashflow.studies.sweeps._cores import head_start
+
+    with nullcontext() if scheduler else head_start(*_WORKERS_IMPORT):
+        _sweep(study, workers, scheduler, out)
+
+
+def _sweep(study: Path, workers: int | None, scheduler: str | None, out: Path) -> None:
     from nashflow.report._numbers import counted
     from nashflow.studies.sweeps._table import FILES
 

@@ -8,23 +8,44 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import loky
 
 _ATTEMPTS = 3
+# loky replaces a worker that grows by this much after its first job, which may be only imports.
+_ALLOWANCE = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
+_early: list[loky.ProcessPoolExecutor] = []
+
+
+@contextmanager
+def head_start(*modules: str) -> Iterator[None]:
+    """Have a worker import `modules` while the caller gets ready to call `on_cores`."""
+    _early.append(pool := _started(0, 1))
+    try:
+        pool.submit(_load, modules)
+        yield
+    finally:
+        _early.clear()
+        pool.shutdown(kill_workers=True)
 
 
 def on_cores(
-    work: Callable[..., Any], jobs: Mapping[str, tuple[bytes, ...]], workers: int
+    work: Callable[..., Any],
+    jobs: Mapping[str, tuple[bytes, ...]],
+    workers: int,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[tuple[str, Any]]:
     """Yield each job's key with `work(*job)`, or with an exception, as jobs finish.
 
     Each worker is a pool of its own, so a death is traced to one job and disturbs no other.
-    That job is tried again on a new worker.
+    That job is tried again on a new worker. `meanwhile` is called before each wait.
     """
     waiting, deaths = deque(jobs), Counter[str]()
-    pools = [_new_pool(worker, workers) for worker in range(min(workers, len(jobs)))]
+    workers = min(workers, len(jobs))
+    pools = [_new_pool(worker, workers) for worker in range(workers)]
     idle = list(range(len(pools)))
     running: dict[Future[Any], tuple[str, int]] = {}
     try:
@@ -32,6 +53,7 @@ def on_cores(
             while waiting and idle:
                 key, worker = waiting.popleft(), idle.pop()
                 running[_submit(pools[worker], work, jobs[key])] = key, worker
+            meanwhile()
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 key, worker = running.pop(future)
                 idle.append(worker)
@@ -50,7 +72,20 @@ def on_cores(
 
 
 def _new_pool(worker: int, workers: int) -> loky.ProcessPoolExecutor:
-    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(), worker, workers))
+    if not _early:
+        return _started(worker, workers)
+    _submit(pool := _early.pop(), _take_share_of_cores, (worker, workers))
+    return pool
+
+
+def _started(worker: int, workers: int) -> loky.ProcessPoolExecutor:
+    place = os.getpid(), worker, workers
+    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=place, env=_ALLOWANCE)
+
+
+def _load(modules: tuple[str, ...]) -> None:
+    for module in modules:
+        import_module(module)
 
 
 def _submit(pool: loky.ProcessPoolExecutor, work: Callable[..., Any], job: tuple) -> Future[Any]:

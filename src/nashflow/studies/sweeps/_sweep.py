@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from nashflow.studies.sweeps._cores import on_cores
 from nashflow.studies.sweeps._grid import Cell, cases_of, cells_of
 from nashflow.studies.sweeps._keys import Keys
 from nashflow.studies.sweeps._store import Store
-from nashflow.studies.sweeps._table import LABELS, tidy, write
+from nashflow.studies.sweeps._table import LABELS, load_libraries, tidy, write
 from nashflow.studies.sweeps._task import Case, pack, software, work
 
 if TYPE_CHECKING:
@@ -82,7 +83,8 @@ def sweep(
 
     try:
         tell(len(results), total)
-        with closing(_run(_jobs(missing), min(workers, total), scheduler)) as outcomes:
+        meanwhile = partial(load_libraries, writing=out is not None)
+        with closing(_run(_jobs(missing), workers, scheduler, meanwhile)) as outcomes:
             for key, outcome in outcomes:
                 results[key] = outcome
                 if not isinstance(outcome, BaseException):
@@ -122,7 +124,12 @@ def _jobs(cells: Mapping[str, Cell]) -> dict[str, tuple[bytes, ...]]:
 
 
 def _run(
-    jobs: Mapping[str, tuple[bytes, ...]], workers: int, scheduler: str | None
+    jobs: Mapping[str, tuple[bytes, ...]],
+    workers: int,
+    scheduler: str | None,
+    meanwhile: Callable[[], object],
 ) -> Generator[tuple[str, Any]]:
-    if jobs:
-        yield from on_cluster(work, jobs, scheduler) if scheduler else on_cores(work, jobs, workers)
+    if jobs and scheduler:
+        yield from on_cluster(work, jobs, scheduler)
+    elif jobs:
+        yield from on_cores(work, jobs, workers, meanwhile)

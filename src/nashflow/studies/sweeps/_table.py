@@ -1,6 +1,7 @@
 """The results of a sweep as one tidy table, and its files."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
 
 LABELS = ("scenario", "learner", "rate", "noise", "seed", "step")
 FILES = ("results.parquet", "results.csv", "comparison.png")
+
+
+def load_libraries(writing: bool) -> None:
+    """Import what `tidy` and `write` need, for a caller that has time to spare."""
+    for module in ("pandas", *["pyarrow.parquet", "nashflow.report._sweep"] * writing):
+        import_module(module)
 
 
 def tidy(tasks: Sequence[tuple[Mapping[str, Any], Any]]) -> "DataFrame":

@@ -92,16 +92,17 @@ def _own_measures(game: Game, given: Settings) -> tuple[Any, dict[str, Any]]:
 
 def _usual_measures(game: Game, given: Settings) -> tuple[Any, dict[str, Any]]:
     distance = "gap" if game.space.bounded else "residual"
-    names = (distance, *["potential"] * game.has_potential)
+    names = ["potential"] * game.has_potential
     rounds = (_spread(given.steps - 1) + 1).tolist()
-    run = _play(game, given, record=(*names, "average", given.measures), at=rounds)
+    run = _play(game, given, record=(*names, "x", "average", given.measures), at=rounds)
     history = run.history
     measured = {name: history[name] for name in (*names, *given.measures)}
     for name, rows in measured.items():
         if np.ndim(rows) != 2:
             raise InputError(f"The measure {name!r} must return one number.")
-    averaged = {f"average_{distance}": _at_points(game, distance, history["average"])}
-    return run, {"step": history["step"]} | measured | averaged
+    # Measuring both outside the loop compiles the distance once.
+    last, mean = (_at_points(game, distance, history[name]) for name in ("x", "average"))
+    return run, {"step": history["step"], distance: last, **measured, f"average_{distance}": mean}
 
 
 @eqx.filter_jit
