@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from nashflow._errors import InputError, NotConverged
+from nashflow.cli._cache import cache_compiled_programs
 from nashflow.cli._flags import with_flags
 from nashflow.cli._options import Command
 
@@ -23,6 +24,7 @@ COMMANDS = [
     "reproduce",
     "sweep",
 ]
+_NEED_JAX = {"learn", "reproduce", "sweep"}
 
 DONE, FAULT, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -32,6 +34,8 @@ def main() -> NoReturn:
     # Imports leave many lasting objects. Searching them for cycles, as they load and again at
     # exit, would take longer than solving a small city.
     gc.set_threshold(200_000)
+    if _NEED_JAX.intersection(sys.argv[1:2]):
+        cache_compiled_programs()
     try:
         code = run(sys.argv[1:])
     except Exception as error:

@@ -77,7 +77,9 @@ class Live:
         """
         driver = self._driver
         loss = self.game.point(loss, "loss", feasible=False)
-        reached = driver.compiled.tuned(_told, driver.reached.carry, loss, np.int64(driver.done + 1))
+        reached = driver.compiled.tuned(
+            _told, driver.reached.carry, loss, np.int64(driver.done + 1)
+        )
         if not np.asarray(reached.finite):
             raise NotConverged(
                 f"The strategy became NaN or infinite at step {driver.done + 1}. "

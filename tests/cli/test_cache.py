@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses XDG_CACHE_HOME")
+
+
+def learn(folder, **variables):
+    """The flows that a process of its own learns, and what it said on standard error."""
+    usual = {k: v for k, v in os.environ.items() if k != "JAX_COMPILATION_CACHE_DIR"}
+    variables = usual | {"XDG_CACHE_HOME": str(folder / "cache")} | variables
+    command = [sys.executable, "-m", "nashflow", "learn", "pigou", "--steps", "5", "--no-optimum"]
+    done = subprocess.run(command, cwd=folder, env=variables, check=True, capture_output=True)
+    return (folder / "nashflow-results/links.csv").read_text(), done.stderr
+
+
+def test_programs_are_kept_and_a_damaged_one_changes_no_result(tmp_path):
+    flows, _ = learn(tmp_path)
+    first, *others = sorted((tmp_path / "cache/nashflow/jax").glob("*-cache"))
+    first.write_bytes(first.read_bytes()[:100])
+    again, said = learn(tmp_path)
+    assert again == flows and others
+    assert said.count(b"Error reading persistent compilation cache") == 1
+
+
+def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):
+    (tmp_path / "cache").touch()
+    assert b"Warning" not in learn(tmp_path)[1]
+
+
+def test_the_cache_can_be_switched_off(tmp_path):
+    learn(tmp_path, JAX_COMPILATION_CACHE_DIR="")
+    assert [path.name for path in tmp_path.iterdir()] == ["nashflow-results"]
