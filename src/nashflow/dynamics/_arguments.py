@@ -12,6 +12,7 @@ from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced
 from nashflow.core._checks import number, whole
+from nashflow.core._compile import compiled
 from nashflow.dynamics._online import Online
 from nashflow.dynamics.feedback import AbstractFeedback, Full
 
@@ -87,7 +88,7 @@ def streams(seed: Any, runs: Any, used: bool) -> Any:
     return np.zeros((*(np.shape(seeds) or np.shape(numbers)), 2), np.uint32)
 
 
-@jax.jit
+@compiled
 def _stream(seeds: Array, numbers: Array) -> Array:
     def one(seed: Array, number: Array) -> Array:
         key = jax.random.key(seed, impl="threefry2x32")

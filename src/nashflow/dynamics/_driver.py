@@ -9,7 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.extend.core import get_opaque_trace_state
 
 from nashflow._errors import InputError
 from nashflow._interrupts import deferred_interrupt
@@ -190,13 +189,6 @@ class Driver:
         outcome = reached.x, reached.average, self.done, status, setup.game, history, measures
         given = self.runs, self.learner, setup.online, setup.feedback, setup.noise
         return Run(*outcome, *given, self.start, reached)
-
-
-def is_tracing() -> bool:
-    """Whether the caller is inside `jit`, `vmap` or `grad`, where the host cannot step in."""
-    here = get_opaque_trace_state()
-    with jax.core.eval_context():
-        return here != get_opaque_trace_state()
 
 
 def _layout(tree: Any) -> Any:

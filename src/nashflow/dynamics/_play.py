@@ -8,9 +8,10 @@ import numpy as np
 
 from nashflow._errors import InputError, Interrupted, NotConverged
 from nashflow.core import Game
+from nashflow.core._compile import is_eager
 from nashflow.dynamics import _arguments
 from nashflow.dynamics._checkpoint import Checkpoint
-from nashflow.dynamics._driver import Driver, Progress, is_tracing
+from nashflow.dynamics._driver import Driver, Progress
 from nashflow.dynamics._online import Online
 from nashflow.dynamics._record import Record, Recorder
 from nashflow.dynamics._round import Setup, is_exact
@@ -82,7 +83,7 @@ def play(
     driver = Driver(setup, learner, setting, streams, due, start)
     if resume is not None:
         driver.resume(resume)
-    if is_tracing():
+    if not is_eager():
         return driver.play_traced()
     if checkpoint is None:
         status = driver.run(progress, lambda: None)

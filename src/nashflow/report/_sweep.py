@@ -30,9 +30,10 @@ def plot_sweep(table: "DataFrame", path: str | Path | None = None, measure: str 
         measure: The column to draw: by default the first there is of `relative_gap`, `gap` and
             `residual`.
     """
-    table = table.assign(line=list(map(_label, table["learner"], table["rate"])))
-    scenarios, levels, lines = (table[name].unique() for name in ("scenario", "noise", "line"))
-    looks = dict(zip(lines[:_MOST_LINES], _lines.looks(), strict=False))
+    table = table.assign(line=table.groupby(["learner", "rate"], sort=False, dropna=False).ngroup())
+    scenarios, levels = table["scenario"].unique(), table["noise"].unique()
+    lines = table.drop_duplicates("line")
+    looks = dict(zip(lines["line"].iloc[:_MOST_LINES], _lines.looks(), strict=False))
     shape = min(len(scenarios), _MOST_PANELS), min(len(levels), _MOST_PANELS)
     with figure(path, *shape, squeeze=False) as (drawing, axes):
         for row, column in product(*map(range, shape)):
@@ -41,7 +42,8 @@ def plot_sweep(table: "DataFrame", path: str | Path | None = None, measure: str 
             part = table[(table["scenario"] == scenario) & (table["noise"] == level)]
             _panel(axes[row, column], part.dropna(axis="columns", how="all"), measure, looks)
         handles = [Line2D([], [], **look) for look in looks.values()]
-        _lines.legend_of(drawing, handles, list(looks), columns=2 * shape[1])
+        labels = list(map(_label, lines["learner"], lines["rate"]))[:_MOST_LINES]
+        _lines.legend_of(drawing, handles, labels, columns=2 * shape[1])
         if shape != (len(scenarios), len(levels)) or len(looks) < len(lines):
             drawing.suptitle("Part of the sweep: the table holds the rest")
     return drawing
@@ -51,15 +53,15 @@ def _label(learner: str, rate: float) -> str:
     return literal(learner if math.isnan(rate) else f"{learner}, rate {rate:g}")
 
 
-def _panel(axes: Any, table: "DataFrame", measure: str, looks: dict[str, Any]) -> None:
+def _panel(axes: Any, table: "DataFrame", measure: str, looks: dict[int, Any]) -> None:
     measure = measure or next((name for name in _GAPS if name in table), "residual")
     if measure not in table:
         axes.text(0.5, 0.5, "No results", ha="center", transform=axes.transAxes)
         return
     table = table[(table["step"] > 0) & (table[measure].abs() < 1e100)]
-    for line, rows in table[table["line"].isin(looks)].groupby("line", sort=False):
-        seeds = rows.groupby("step")[measure].agg(["mean", "min", "max"])
-        steps = seeds.index.to_numpy(float)
+    spread = table.groupby(["line", "step"])[measure].agg(["mean", "min", "max"])
+    for line, seeds in spread[spread.index.isin(looks, "line")].groupby("line"):
+        steps = seeds.index.get_level_values("step").to_numpy(float)
         axes.plot(steps, seeds["mean"], **looks[line])
         axes.fill_between(
             steps, seeds["min"], seeds["max"], color=looks[line]["color"], alpha=0.15, lw=0
