@@ -15,10 +15,16 @@ AREAS = (
     "modelling",
     "formats",
     "routing",
+    "drivers",
     "learning",
+    "learners",
+    "playing",
+    "flows",
     "solvers",
     "analysis",
+    "figures",
     "commands",
+    "reproductions",
 )
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 HEADER = """\
