@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import nashflow as nf
-from benchmarks.harness import TNTP, Row, best, command, once
+from benchmarks.harness import TNTP, Row, best, command, first_and_warm, once
 
 
 def rows() -> Iterator[Row]:
@@ -69,24 +69,14 @@ def report(folder: Path) -> Iterator[Row]:
 def sweep(folder: Path) -> Iterator[Row]:
     one, two = once(lambda: equal_tasks(1)), once(lambda: equal_tasks(2))
     case = "Sweep of 64 equal tasks on a 40 x 40 zero-sum game, two workers"
-    yield Row(
-        case,
-        two,
-        None,
-        "one worker",
-        one,
-        target=1.7,
-        note="Tasks of about 1 s; each worker's start, some 4 s, is included.",
-    )
+    note = f"Tasks of 75,000 steps, {one / 64:.2g} s each. Starting the workers is included."
+    yield Row(case, two, None, "one worker", one, target=1.7, note=note)
     study = folder / "study.toml"
     study.write_text('network = "city:links=1000"\nnoise = 0.1\nseeds = 4\n')
-
-    def run(out: str) -> float:
-        return command("sweep", study, "--out", folder / out)[0]
-
-    first, case = run("first"), "`nashflow sweep` of one task on 1,000 links, whole process"
-    yield Row(case, run("second"), first, note="Mostly start-up, which no second worker shortens.")
-    yield Row(f"{case}, task done earlier", run("second"))
+    first, warm, _ = first_and_warm(folder, "sweep", study)
+    case = "`nashflow sweep` of one task on 1,000 links, whole process"
+    yield Row(case, warm, first, note="Mostly start-up, which no second worker shortens.")
+    yield Row(f"{case}, task done earlier", command("sweep", study, "--out", folder)[0])
 
 
 def equal_tasks(workers: int) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import nashflow as nf
-from benchmarks.harness import Row, command, fresh_seed, once, process
+from benchmarks.harness import Row, command, first_and_warm, fresh_seed, once, process
 
 _SCRIPT, _PEER = Path(__file__).with_name("numpy_drivers.py"), "NumPy and SciPy script"
 
@@ -26,13 +26,6 @@ def rows() -> Iterator[Row]:
         for scale in 0.5, 1, 2:
             yield learn(folder / f"x{scale}", f"city:links=10000,seed={seed}", scale, target=2)
         yield sweep(folder / "sweep", f"city:links=5000,seed={seed}", (0.5, 1, 1.5, 2))
-
-
-def first_and_warm(folder: Path, *arguments: object) -> tuple[float, float, float]:
-    """Seconds with JAX's cache empty, then seconds and megabytes with it filled."""
-    cache = {"XDG_CACHE_HOME": folder / "cache"}
-    first, _ = command(*arguments, "--out", folder / "first", env=cache)
-    return first, *command(*arguments, "--out", folder, env=cache)
 
 
 def learn(folder: Path, name: str, scale: float = 1, target: float | None = None) -> Row:

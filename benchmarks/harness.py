@@ -101,6 +101,13 @@ def command(*arguments: object, **options: Any) -> tuple[float, float]:
     return process(sys.executable, "-m", "nashflow", *arguments, **options)
 
 
+def first_and_warm(folder: Path, *arguments: object) -> tuple[float, float, float]:
+    """Seconds with JAX's cache empty, then seconds and megabytes with it filled."""
+    cache = {"XDG_CACHE_HOME": folder / "cache"}
+    first, _ = command(*arguments, "--out", folder / "first", env=cache)
+    return first, *command(*arguments, "--out", folder, env=cache)
+
+
 def own_peak_memory() -> float:
     """This process's peak megabytes. `getrusage` would count its parent's too."""
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024

@@ -4,8 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.drivers import first_and_warm
-from benchmarks.harness import Row
+from benchmarks.harness import Row, first_and_warm
 
 
 def rows() -> Iterator[Row]:

@@ -1,9 +1,13 @@
 """What players see is unbiased where it should be, and enough to learn from."""
 
+import jax
 import numpy as np
 import optax
+import pytest
 
 import nashflow as nf
+from nashflow.dynamics.feedback import Turn
+from nashflow.dynamics.feedback._drivers import frequencies
 
 STILL = nf.Optax(optax.set_to_zero())
 RAGGED = nf.Simplices(np.array([0, 0, 0, 1, 1, 1, 3]), [2.0, 1, 0, 4], np.arange(7) != 3)
@@ -21,6 +25,26 @@ def test_drivers_make_multinomial_flows():
     np.testing.assert_allclose(flows * 4 / mass, np.rint(flows * 4 / mass), atol=1e-12)
     np.testing.assert_allclose(flows.mean(0), START, atol=0.01)
     np.testing.assert_allclose(flows.var(0), START * (mass - START) / 4, atol=0.01)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_each_draw_inverts_its_simplexs_distribution(plain):
+    rng, sizes = np.random.default_rng(0), [1, 2, 8, 9, 33]
+    shares = [rng.dirichlet(np.full(size, 0.5)) for size in sizes] + [np.array([0, 0.5, 0, 0.5, 0])]
+    draws = rng.random((len(shares), 50))
+    space, turn = nf.Simplices.of_sizes([*sizes, 5]), Turn(1, None, None, draws, None, None, plain)
+    found = jax.jit(lambda x: frequencies(space, x, turn))(np.concatenate(shares))
+    counts = [
+        np.histogram(u, np.append(0, p.cumsum()))[0] for u, p in zip(draws, shares, strict=True)
+    ]
+    np.testing.assert_allclose(found, np.concatenate(counts) / 50, atol=1e-12)
+
+
+def test_play_with_drivers_can_be_differentiated(rps):
+    def first(rate):
+        return nf.play(rps, nf.Hedge(rate), 3, feedback=nf.Drivers(5)).x[0]
+
+    assert jax.grad(first)(0.1) == pytest.approx((first(0.1 + 1e-7) - first(0.1)) / 1e-7, 1e-4)
 
 
 def test_importance_weights_are_unbiased_and_show_one_action():

@@ -13,6 +13,7 @@ from nashflow.core._checks import number
 from nashflow.dynamics import _store
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._driver import Driver
+from nashflow.dynamics._loop import Compiled
 from nashflow.dynamics._round import Setup
 
 
@@ -55,7 +56,8 @@ def _identity(driver: Driver) -> str:
         over_runs(_probe, setup, driver.runs),
     )
     # The program's text covers users' functions, and the numbers that they close over.
-    program = driver.compiled.text(*driver.arguments(1))
+    plain = Compiled(dataclasses.replace(setup, plain=True), driver.runs)
+    program = plain.text(*driver.arguments(1))
     return digest([re.sub(r'backend_config = "\d+"', "", program), *jax.tree.leaves(data)])
 
 

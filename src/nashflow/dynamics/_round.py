@@ -34,6 +34,8 @@ class Setup(eqx.Module):
         game: The game, or the one that stands for the set and the players of `online`.
         learner: A prepared learner.
         noise: The deviation of the Gaussian noise, or None.
+        plain: Whether to leave out shortcuts that change no result. A checkpoint is named by the
+            plain program, so that adding one does not orphan stored runs.
     """
 
     game: Game
@@ -42,6 +44,7 @@ class Setup(eqx.Module):
     feedback: AbstractFeedback = Full()
     noise: Array | None = None
     recorder: Recorder = Recorder()
+    plain: bool = eqx.field(static=True, default=False)
 
     @property
     def space(self) -> AbstractSet:
@@ -81,7 +84,7 @@ class Setup(eqx.Module):
         x, (own, unit) = self.strategy(carry), draws
         game = self.game if self.online is None else self.online.game_at(t, x)
         noise = None if self.noise is None or unit is None else self.noise * unit
-        seen, memory = self.feedback.observe(Turn(t, game, x, own, noise, carry.memory))
+        seen, memory = self.feedback.observe(Turn(t, game, x, own, noise, carry.memory, self.plain))
         seen = masked(self.space, seen)
         total, carry = carry.total, self.learn(carry, seen, t)
         size = jnp.asarray(self.learner.step_size(self.space, carry.state), float)

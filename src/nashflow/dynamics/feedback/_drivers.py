@@ -33,18 +33,37 @@ class Drivers(AbstractFeedback):
 
     def observe(self, turn: Turn) -> tuple[Array, None]:
         space = simplices(turn.game.space, "Drivers")
-        return turn.look(space.normalize(frequencies(space, turn.x, turn.draws))), None
+        return turn.look(space.normalize(frequencies(space, turn.x, turn))), None
 
 
-def frequencies(space: Simplices, x: Array, uniforms: Array) -> Array:
-    """How often each action is drawn from `x`, given a row of `uniforms` for each simplex."""
+def frequencies(space: Simplices, x: Array, turn: Turn) -> Array:
+    """How often each action is drawn from `x`, given a row of uniform draws for each simplex."""
     shares = x / space.spread(jnp.where(space.mass > 0, space.mass, 1.0))
     ends = jnp.cumsum(shares)
     index = jnp.arange(space.size, dtype=float)
     first = space.min(jnp.where(shares > 0, index, space.size))
     last = space.max(jnp.where(shares > 0, index, -1))
-    drawn = jnp.searchsorted(ends, space.min(ends - shares)[:, None] + uniforms, side="right")
-    # Rounding in the running sum must not carry a draw into the next simplex.
-    drawn = jnp.clip(drawn, first[:, None], last[:, None])
+    marks = space.min(ends - shares)[:, None] + turn.draws
+    drawn = (_search_all if turn.plain else _search_each)(ends, marks, first, last)
     drawn = jnp.where(space.mass[:, None] > 0, drawn, space.size).astype(int)
-    return jnp.zeros(space.size).at[drawn].add(1 / uniforms.shape[1], mode="drop")
+    return jnp.zeros(space.size).at[drawn].add(1 / turn.draws.shape[1], mode="drop")
+
+
+def _search_all(ends: Array, marks: Array, first: Array, last: Array) -> Array:
+    """The action whose stretch of the running sum holds each mark."""
+    # Rounding in the sum must not carry a draw into the next simplex.
+    return jnp.clip(jnp.searchsorted(ends, marks, side="right"), first[:, None], last[:, None])
+
+
+def _search_each(ends: Array, marks: Array, first: Array, last: Array) -> Array:
+    """The same by bisecting within each simplex, which takes far fewer halvings."""
+    ends, marks, first, last = jax.lax.stop_gradient((ends, marks, first, last))
+    low, high = (jnp.where(first <= last, a, 0).astype(jnp.int32)[:, None] for a in (first, last))
+    halvings = 32 - jax.lax.clz(jnp.max(high - low))
+
+    def halve(done: Array, reached: Array) -> Array:
+        trial = reached + (1 << (halvings - 1 - done))
+        passed = ends.at[trial - 1].get(mode="clip", wrap_negative_indices=False) <= marks
+        return jnp.where(passed & (trial <= high), trial, reached)
+
+    return jax.lax.fori_loop(0, halvings, halve, jnp.broadcast_to(low, marks.shape))
