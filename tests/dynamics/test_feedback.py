@@ -44,7 +44,7 @@ def test_play_with_drivers_can_be_differentiated(rps):
     def first(rate):
         return nf.play(rps, nf.Hedge(rate), 3, feedback=nf.Drivers(5)).x[0]
 
-    assert jax.grad(first)(0.1) == pytest.approx((first(0.1 + 1e-7) - first(0.1)) / 1e-7, 1e-4)
+    np.testing.assert_allclose(jax.grad(first)(0.1), (first(0.1 + 1e-7) - first(0.1)) / 1e-7, 1e-4)
 
 
 def test_importance_weights_are_unbiased_and_show_one_action():
