@@ -32,10 +32,11 @@ class Trips:
         start, end = np.asarray(origin, np.int32), np.asarray(destination, np.int32)
         trips = np.asarray(volume, np.float64)
         keep = (trips != 0) & (start != end)
-        start, end, trips = start[keep], end[keep], trips[keep]
-        key = start.astype(np.int64) << 32 | end
-        if np.all(key[1:] > key[:-1]):
+        start, end, trips = (a.flatten() if keep.all() else a[keep] for a in (start, end, trips))
+        same = start[1:] == start[:-1]
+        if np.all((start[1:] > start[:-1]) | (same & (end[1:] > end[:-1]))):
             return cls(start, end, trips)
+        key = start.astype(np.int64) << 32 | end
         _, first, pair = np.unique(key, return_index=True, return_inverse=True)
         return cls(start[first], end[first], np.bincount(pair, trips).astype(np.float64))
 

@@ -17,7 +17,7 @@ import numpy as np
 
 import nashflow as nf
 from nashflow.roads import formats, read
-from nashflow.roads.formats import _csv
+from nashflow.roads.formats import _demand, _numeric_csv
 
 SECONDS, SPARE_BYTES = 60, 1_000_000_000
 CASES = {
@@ -146,7 +146,8 @@ def main(root, seed, rounds):
     files, outcomes = sorted(root.glob("*/*")), Counter()
     for number in range(rounds):
         rng = random.Random(f"{seed} {number}")
-        _csv._WORTH_COMPILING = number % 2 * 10**9  # every other round tries the compiled way
+        for module in (_numeric_csv, _demand):  # every other round tries the compiled ways
+            module._WORTH_COMPILING = number % 2 * 10**9
         path = rng.choice(files)
         data = whole = path.read_bytes()
         for _ in range(rng.choice([1, 1, 2, 4])):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import nashflow as nf
 from nashflow.roads import Demand, read
 from nashflow.roads.formats import read_flows
-from nashflow.roads.formats._scanner import scan
+from nashflow.roads.formats._tokens import scan
 
 NET = """<NUMBER OF ZONES> 3
 <NUMBER OF NODES> 4

@@ -10,6 +10,7 @@ from nashflow.roads._arrays import Mask
 from nashflow.roads._network import Network, VehicleClass
 from nashflow.roads.formats import _tntp
 from nashflow.roads.formats._centroids import with_centroids
+from nashflow.roads.formats._columns import joined
 from nashflow.roads.formats._costs import link_cost
 from nashflow.roads.formats._demand import banned_links, factors, trip_table, trips_of
 from nashflow.roads.formats._gmns import open_to
@@ -46,7 +47,7 @@ def assemble(draft: Draft, demands: list[Demand], reading: Reading) -> Network:
         )
         classes.append(_vehicle_class(demand, closed[links.rows], network, nodes.zones, reading))
     _note_idle_factors(classes, links.table, network, reading)
-    network = _with_zones(replace(network, classes=tuple(classes)), nodes.zones, reading)
+    network = _completed(network, classes, nodes.zones, reading)
     if classes and not any(len(vehicles.trips) for vehicles in classes):
         source = as_path(demands[0].source) or "demand"
         raise InputError(f"{source}: there are no trips between different zones. Add some.")
@@ -68,14 +69,23 @@ def _vehicle_class(
     return VehicleClass(trips, str(demand.name), float(demand.pce), toll, distance, banned)
 
 
-def _with_zones(network: Network, zones: Zones, reading: Reading) -> Network:
+def _completed(
+    network: Network, classes: list[VehicleClass], zones: Zones, reading: Reading
+) -> Network:
     """Settle the zones, now that demand has named its own, and whether routes may cross them."""
     order = np.flatnonzero(zones.listed)[np.argsort(zones.nodes[zones.listed])]
-    ids = zones.ids[order]
-    renamed = not np.array_equal(ids.astype(str), network.node_ids[zones.nodes[order]].astype(str))
-    network = replace(network, zones=zones.nodes[order], zone_ids=ids if renamed else None)
-    through = through_nodes(network, reading)
-    return replace(network, through=through, notes=(*reading.notes,), sources=(*reading.sources,))
+    ids, nodes = zones.ids[order], zones.nodes[order]
+    renamed = not np.array_equal(*joined(ids, network.node_ids[nodes]).reshape(2, ids.size))
+    through = through_nodes(network, nodes, reading)
+    return replace(
+        network,
+        classes=tuple(classes),
+        zones=nodes,
+        zone_ids=ids if renamed else None,
+        through=through,
+        notes=tuple(reading.notes),
+        sources=tuple(reading.sources),
+    )
 
 
 def _note_idle_factors(
@@ -96,7 +106,7 @@ def _roads(draft: Draft, nodes: Nodes, links: Links, reading: Reading) -> Networ
     cost, preload = link_cost(values), table.amounts("preload", blank=0)
     if preload.any():
         reading.note(f"{np.count_nonzero(preload):,} links carry a fixed preload.")
-    if (np.nan_to_num(table.numbers("vdf_plf"), nan=1) != 1).any():
+    if "vdf_plf" in table and (np.nan_to_num(table.numbers("vdf_plf"), nan=1) != 1).any():
         reading.note("vdf_plf is not 1 on every link, and is not applied to capacity.")
     return Network(
         name=draft.name,
@@ -106,7 +116,7 @@ def _roads(draft: Draft, nodes: Nodes, links: Links, reading: Reading) -> Networ
         head=links.head,
         cost=cost,
         capacity=values.capacity,
-        length=np.nan_to_num(values.length),
+        length=np.where(np.isnan(values.length), 0, values.length),
         toll=table.amounts("toll", blank=0, signed=True),
         through=np.ones(nodes.ids.size, bool),
         zones=np.empty(0, np.int32),

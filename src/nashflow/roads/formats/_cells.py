@@ -84,8 +84,15 @@ class Text(Column):
     cells: pa.Array
     spelling: Spelling = Spelling()
 
+    @classmethod
+    def of(cls, cells: list[str], mark: str) -> "Text":
+        return cls(pa.array(cells, pa.string()), Spelling(mark))
+
     def empty(self) -> Mask:
         return _matches(self.cells, "^$")
+
+    def blank(self) -> Mask:
+        return _matches(self.cells, "^(NaN)?$")
 
     def numbers(self) -> Floats:
         mark, cells = self.spelling.mark_of(self.cells), self.cells

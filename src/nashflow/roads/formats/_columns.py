@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,15 @@ from numpy.typing import NDArray
 from nashflow.roads._arrays import Floats, Indices, Mask
 
 TEXT = np.dtypes.StringDType()
+
+
+class Form(IntEnum):
+    """How a number is spelt. A column has the highest form among its cells."""
+
+    INTEGER = 0  # as Python spells it, in at most 15 digits
+    BLANK = 1
+    POINT_ZERO = 2  # 7.0, which as an id means 7
+    OTHER = 3
 
 
 class BadCell(Exception):
@@ -45,6 +55,14 @@ class Column(ABC):
         """Which cells hold nothing at all."""
         return np.isnan(self.numbers())
 
+    def blank(self) -> Mask:
+        """Which cells have no `text`."""
+        return np.asarray(self.text() == "")
+
+    def integers(self) -> NDArray[Any] | None:
+        """The cells, if they are known at no cost to be whole numbers and spelt as such."""
+        return None
+
     def values(self) -> NDArray[Any]:
         """Numbers if every cell is one, and otherwise text."""
         try:
@@ -74,6 +92,12 @@ class Numbers(Column):
         cells = self.cells.tolist()
         return np.array([str(c).removesuffix(".0") if c == c else "" for c in cells], TEXT)
 
+    def blank(self) -> Mask:
+        return self.empty()
+
+    def integers(self) -> NDArray[Any] | None:
+        return self.cells if self.cells.dtype == np.int64 else None
+
     def take(self, rows: Indices) -> "Numbers":
         return Numbers(self.cells[rows])
 
@@ -86,7 +110,17 @@ class Ids(Column):
     codes: Indices | None = None
 
     def per_row(self, per_label: NDArray[Any]) -> NDArray[Any]:
-        return per_label if self.codes is None else per_label.take(self.codes)
+        return per_label if self.codes is None else per_label.take(self.codes, mode="clip")
+
+    def coded(self) -> "Ids":
+        """The same ids with few labels, if they are small integers. Some row holds each label."""
+        if self.codes is not None or self.labels.dtype != np.int64:
+            return self
+        if (most := self.labels.view(np.uint64).max(initial=0)) >= self.labels.size:
+            return self
+        held = np.zeros(most + 1, bool)
+        held[self.labels] = True
+        return Ids(np.where(held, np.arange(held.size), self.labels[0]), self.labels)
 
     def values(self) -> NDArray[Any]:
         return self.per_row(self.labels)
@@ -114,8 +148,8 @@ def positions(wanted: NDArray[Any], known: NDArray[Any]) -> Indices:
         index = {str(label): at for at, label in enumerate(known.tolist())}
         labels, codes = np.unique(wanted, return_inverse=True)
         return np.array([index.get(str(label), -1) for label in labels.tolist()], np.int32)[codes]
-    if known.min() >= 0 and known.max() < 4 * (known.size + wanted.size):
-        table = np.full(known.max() + 2, -1, np.int32)
+    if known.min() >= 0 and (most := known.max()) < 4 * (known.size + wanted.size):
+        table = np.full(most + 2, -1, np.int32)
         table[known] = np.arange(known.size)
         negative = wanted.min(initial=0) < 0
         return table.take(
@@ -135,11 +169,13 @@ def joined(*ids: NDArray[Any]) -> NDArray[Any]:
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """As `np.unique`, which hashes and is several times slower on ids."""
     ordered = np.sort(values)
-    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+    return np.concatenate([ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1])])
 
 
 def repeats(values: NDArray[Any]) -> Mask:
     """Which entries equal an earlier one."""
+    if (values[1:] > values[:-1]).all():
+        return np.zeros(values.size, bool)
     again = np.ones(values.size, bool)
     again[np.unique(values, return_index=True)[1]] = False
     return again

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nashflow._errors import InputError
-from nashflow.roads._arrays import Floats, Indices, Mask
+from nashflow.roads._arrays import Floats, Mask
 from nashflow.roads._network import Trips
 from nashflow.roads.formats import _tntp
 from nashflow.roads.formats._limits import LIMITS, within_limit
@@ -17,6 +17,9 @@ from nashflow.roads.formats._options import Demand
 from nashflow.roads.formats._reading import Reading, as_path
 from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._zones import Zones
+
+_ENDS = ("origin", "destination")
+_WORTH_COMPILING = 1_000_000  # pairs
 
 
 def demands_of(given: Any, **shared: float | None) -> list[Demand]:
@@ -53,7 +56,7 @@ def trip_table(demand: Demand, reading: Reading) -> Table:
     table = reading.table(_tabular(source), "demand", _tntp.read_trips)
     if is_matrix(table):
         return listed_matrix(table, path is not None, reading)
-    ends = {table.name("origin"), table.name("destination")}
+    ends = set(map(table.name, _ENDS))
     others = [name for name in table.columns if name not in ends]
     if demand.matrix or (len(others) == 1 and "volume" not in table):
         table = replace(table, roles={**table.roles, "volume": demand.matrix or others[0]})
@@ -67,14 +70,16 @@ def trips_of(table: Table, zones: Zones, scale: float, reading: Reading) -> Trip
     name, (volume, blank) = PurePath(table.source).name, table.counts("volume")
     if blank:
         reading.note(f"{name}: {blank:,} of {table.size:,} volumes are blank, and count as 0.")
-    wanted = volume > 0
-    origin, destination = (zones.nodes_of(table, end, wanted) for end in ("origin", "destination"))
     scale *= _tntp.number(table.metadata, "DEMAND MULTIPLIER", 1)
     if scale != 1:
         reading.note(f"{name}: trips are multiplied by {scale:g}.")
         volume = volume * scale
-    trips = Trips.of(origin, destination, volume)
-    _report_changes(name, trips, origin, destination, volume, reading)
+    trips, within = _long_list(table, volume, zones) or _any_list(table, volume, zones)
+    if within.any():
+        reading.note(f"{name}: {within.sum():,.10g} trips within a zone are not assigned.")
+    dropped = table.size - within.size - len(trips)
+    if dropped and (repeated := np.count_nonzero(volume) - np.count_nonzero(within) - len(trips)):
+        reading.note(f"{name}: {repeated:,} repeated pairs are summed.")
     return trips
 
 
@@ -138,11 +143,16 @@ def _array_table(cells: Any, reading: Reading) -> Table:
     return matrix_table("The demand array", zones, zones, [np.asarray(cells)])
 
 
-def _report_changes(
-    name: str, trips: Trips, origin: Indices, destination: Indices, volume: Floats, reading: Reading
-) -> None:
-    within = volume[origin == destination]
-    if within.any():
-        reading.note(f"{name}: {within.sum():,.10g} trips within a zone are not assigned.")
-    if repeated := np.count_nonzero(volume) - np.count_nonzero(within) - len(trips):
-        reading.note(f"{name}: {repeated:,} repeated pairs are summed.")
+def _any_list(table: Table, volume: Floats, zones: Zones) -> tuple[Trips, Floats]:
+    """The trips between zones, and the volumes within them."""
+    origin, destination = (zones.nodes_of(table, volume, end) for end in _ENDS)
+    return Trips.of(origin, destination, volume), volume[origin == destination]
+
+
+def _long_list(table: Table, volume: Floats, zones: Zones) -> tuple[Trips, Floats] | None:
+    origin, destination = map(table.integers, _ENDS)
+    if table.size < _WORTH_COMPILING or origin is None or destination is None:
+        return None
+    from nashflow.roads.formats._long_list import ordered_trips
+
+    return ordered_trips(origin, destination, volume, zones)

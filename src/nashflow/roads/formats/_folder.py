@@ -1,6 +1,8 @@
 """Finding a network's files by their names."""
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from nashflow._errors import InputError
@@ -17,14 +19,60 @@ _ENDINGS = {
 _RESULTS = ("links.csv", "skims.omx")
 
 
-def network_file(folder: Path) -> Path:
-    """The one file of links in a folder."""
-    if not (found := list(_named(folder, "network"))):
-        raise InputError(
-            f"{folder}: no network file here, such as X_net.tntp or link.csv. "
-            "Pass the file itself if it has another name."
-        )
-    return _only(found, "network", "Pass one of them, not the folder.")
+@dataclass(frozen=True)
+class Folder:
+    """A folder, which is listed once."""
+
+    path: Path
+
+    def network(self) -> Path:
+        """The one file of links."""
+        if not self._networks:
+            raise InputError(
+                f"{self.path}: no network file here, such as X_net.tntp or link.csv. "
+                "Pass the file itself if it has another name."
+            )
+        return _only(list(self._networks), "network", "Pass one of them, not the folder.")
+
+    def companions(self, network: Path, kind: str) -> list[Path]:
+        """A network file's nodes, demand or turns: one file at most, or one for each class."""
+        others = dict(self._networks)
+        own = others.pop(network, network.stem.lower())
+        found = self._named(kind)
+        chosen = [file for file, prefix in found.items() if prefix == own] or [
+            file for file, prefix in found.items() if not prefix or prefix not in others.values()
+        ]
+        if kind == "demand" and not chosen:
+            chosen = [self.path / name for name in self._names if name.lower().endswith(".omx")]
+        if all(re.search(r"class[-_ ]?\d+$", file.stem.lower()) for file in chosen):
+            return chosen
+        if kind == "nodes":
+            chosen = [file for file in chosen if file.suffix == network.suffix] or chosen
+        return [_only(chosen, kind, f"Choose with the {kind} option.")]
+
+    def file(self, name: str) -> Path | None:
+        """The file of this name, in any letter case."""
+        return next((self.path / own for own in self._names if own.lower() == name), None)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """Without hidden files, and the results of an earlier run."""
+        try:
+            names = sorted(file.name for file in self.path.iterdir() if file.name[0] not in ".~")
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be listed ({error.strerror}).") from None
+        return [name for name in names if name not in _RESULTS or "summary.json" not in names]
+
+    @cached_property
+    def _networks(self) -> dict[Path, str]:
+        return self._named("network")
+
+    def _named(self, kind: str) -> dict[Path, str]:
+        """Each file of a kind, with the part of its name that comes before the kind."""
+        pattern = re.compile(_pattern(kind))
+        matches = {name: pattern.fullmatch(name.lower()) for name in self._names}
+        files = {self.path / name: match[1] or "" for name, match in matches.items() if match}
+        return {file: prefix for file, prefix in files.items() if file.is_file()}
 
 
 def network_name(network: Path) -> str:
@@ -33,46 +81,8 @@ def network_name(network: Path) -> str:
     return (name[1] if name else network.stem) or network.absolute().parent.name
 
 
-def companions(network: Path, kind: str) -> list[Path]:
-    """The nodes, demand or turns beside a network file: one file at most, or one for each class."""
-    others = _named(network.parent, "network")
-    own = others.pop(network, network.stem.lower())
-    found = _named(network.parent, kind)
-    chosen = [file for file, prefix in found.items() if prefix == own] or [
-        file for file, prefix in found.items() if not prefix or prefix not in others.values()
-    ]
-    if kind == "demand" and not chosen:
-        chosen = [file for file in _files(network.parent) if file.suffix.lower() == ".omx"]
-    if all(re.search(r"class[-_ ]?\d+$", file.stem.lower()) for file in chosen):
-        return chosen
-    if kind == "nodes":
-        chosen = [file for file in chosen if file.suffix == network.suffix] or chosen
-    return [_only(chosen, kind, f"Choose with the {kind} option.")]
-
-
-def beside(network: Path, name: str) -> Path | None:
-    """The file of this name beside a network file, in any letter case."""
-    return next((file for file in _files(network.parent) if file.name.lower() == name), None)
-
-
-def _files(folder: Path) -> list[Path]:
-    """The files of a folder, without hidden ones and the results of an earlier run."""
-    try:
-        files = sorted(file for file in folder.iterdir() if file.name[0] not in ".~")
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be listed ({error.strerror}).") from None
-    results = _RESULTS if folder / "summary.json" in files else ()
-    return [file for file in files if file.name not in results]
-
-
 def _pattern(kind: str) -> str:
     return rf"(?:(.*?)[-_. ])??{_ENDINGS[kind]}"
-
-
-def _named(folder: Path, kind: str) -> dict[Path, str]:
-    """Each file of a kind, with the part of its name that comes before the kind."""
-    names = {file: re.fullmatch(_pattern(kind), file.name.lower()) for file in _files(folder)}
-    return {file: name[1] or "" for file, name in names.items() if name and file.is_file()}
 
 
 def _only(files: list[Path], kind: str, remedy: str) -> Path:

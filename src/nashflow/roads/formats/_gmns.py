@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
 from nashflow.roads._arrays import Mask
-from nashflow.roads.formats._folder import beside
+from nashflow.roads.formats._folder import Folder
 from nashflow.roads.formats._names import plain
 from nashflow.roads.formats._reading import Draft, Reading
 from nashflow.roads.formats._table import Table
@@ -20,9 +19,9 @@ def is_gmns(links: Table) -> bool:
     return plain(links.find("to") or "") == "tonodeid"
 
 
-def add_settings(draft: Draft, path: Path, reading: Reading) -> None:
-    """Take the units and the groups of uses from the files beside `path`."""
-    if file := beside(path, "config.csv"):
+def add_settings(draft: Draft, folder: Folder, reading: Reading) -> None:
+    """Take the units and the groups of uses from their files."""
+    if file := folder.file("config.csv"):
         config = reading.table(file, "config")
         draft.links.metadata.update(
             {name.lower(): "".join(cells.text()[:1]) for name, cells in config.columns.items()}
@@ -32,7 +31,7 @@ def add_settings(draft: Draft, path: Path, reading: Reading) -> None:
             "length": settings.get("long_length", ""),
             "speed": settings.get("speed", ""),
         }
-    if file := beside(path, "use_group.csv"):
+    if file := folder.file("use_group.csv"):
         groups = reading.table(file, "use group")
         names, members = (groups.text(groups.name(name)) for name in ("use_group", "group_uses"))
         draft.use_groups = {n.lower(): m for n, m in zip(names, members, strict=True)}

@@ -1,9 +1,9 @@
 """NetworkX graphs, with the attributes that OSMnx gives them."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from functools import reduce
+from operator import ior
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def graph_draft(graph: Any, reading: Reading) -> Draft:
         columns = _columns(list(map(_converted, rows)))
     if "id" in columns and len({str(row["id"]) for row in rows if "id" in row}) < len(rows):
         columns = {"own id" if name == "id" else name: cells for name, cells in columns.items()}
-    columns |= {"from": _array(tails), "to": _array(heads), "directed": graph.is_directed()}
+    columns |= {"from": tails, "to": heads, "directed": np.full(len(rows), graph.is_directed())}
     links = replace(
         frame_table(columns, "The graph"),
         place=lambda row: f"Edge {tails[row], heads[row]}",
@@ -32,7 +32,7 @@ def graph_draft(graph: Any, reading: Reading) -> Draft:
     rows = [
         {**_position(data), **data} if "pos" in data else data for _, data in graph.nodes.data()
     ]
-    nodes = _columns(rows) | {"node_id": _array(list(graph))}
+    nodes = _columns(rows) | {"node_id": list(graph)}
     draft = Draft(graph.name or "graph", links, lambda kind: [nodes] if kind == "nodes" else [])
     if from_osm:
         draft.per_lane, draft.units = True, {"length": "m", "speed": "km/h"}
@@ -41,17 +41,9 @@ def graph_draft(graph: Any, reading: Reading) -> Draft:
 
 
 def _columns(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    names = dict.fromkeys(chain.from_iterable(rows))
-    return {name: _array([row.get(name, np.nan) for row in rows]) for name in names}
-
-
-def _array(cells: list[Any]) -> Any:
-    """NumPy converts plain numbers several times faster than pandas, which takes the rest."""
-    kinds = set(map(type, cells))
-    with suppress(OverflowError):
-        if kinds in ({int}, {float}):
-            return np.fromiter(cells, kinds.pop(), len(cells))
-    return cells
+    blank = np.nan
+    names: dict[str, Any] = reduce(ior, rows, {})
+    return {name: [row.get(name, blank) for row in rows] for name in names}
 
 
 def _position(data: dict[str, Any]) -> dict[str, Any]:

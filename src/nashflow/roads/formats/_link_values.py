@@ -70,13 +70,15 @@ class LinkValues:
 
     def needed_capacity(self, needed: Mask) -> Floats:
         """Capacity, which may be unknown only where it is not `needed`; there it is 1."""
-        lacking = needed & np.isnan(self.capacity)
+        if not (unknown := np.isnan(self.capacity)).any():
+            return self.capacity.copy()
+        lacking = needed & unknown
         remedy = "Fill it in, or set it in defaults."
         for role in ("total_capacity", "capacity", "lanes"):
             zero = lacking & (self.table.numbers(role) == 0)
             self.table.refuse(zero, role, f"leaves no capacity on a link that congests. {remedy}")
         self.table.refuse(lacking, "capacity", f"is missing. {remedy}")
-        return np.where(np.isnan(self.capacity), 1.0, self.capacity)
+        return np.where(unknown, 1.0, self.capacity)
 
     @cached_property
     def free_time(self) -> Floats:

@@ -51,9 +51,11 @@ def directed_links(
     two_way = _two_way(table, tail, head, reading) & used & (tail != head)
     if two_way.any():
         reading.note(f"{two_way.sum():,} two-way rows each give two links, with the same values.")
-    rows = np.repeat(np.arange(table.size), used.astype(int) + two_way)
-    reverse = np.diff(rows, prepend=-1) == 0
-    tail, head = np.where(reverse, [head[rows], tail[rows]], [tail[rows], head[rows]])
+    rows = np.arange(table.size)
+    if two_way.any() or not used.all():
+        rows = rows.repeat(used.astype(int) + two_way)
+        reverse = np.diff(rows, prepend=-1) == 0
+        tail, head = np.where(reverse, [head[rows], tail[rows]], [tail[rows], head[rows]])
     if reading.options.parallel_links == "first":
         first = ~repeats(tail.astype(np.int64) << 32 | head)
         reading.note(f"{np.count_nonzero(~first):,} parallel links are left out.")
@@ -66,7 +68,9 @@ def _two_way(table: Table, tail: Indices, head: Indices, reading: Reading) -> Ma
     """Which rows stand for both directions."""
     if "directed" in table:
         return ~table.flags("directed", blank=True)
-    role = next((role for role in _BOTH_WAYS if (table.text(role) != "").any()), None)
+    role = next(
+        (role for role in _BOTH_WAYS if role in table and not table.blank(role).all()), None
+    )
     if role is None:
         return np.zeros(table.size, bool)
     words = np.strings.lower(table.text(role))

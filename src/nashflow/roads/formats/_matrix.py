@@ -38,18 +38,15 @@ def matrix_table(
     where: str, origins: NDArray[Any], destinations: NDArray[Any], blocks: Iterable[NDArray[Any]]
 ) -> Table:
     """The cells other than 0 of a matrix that comes as blocks of whole rows."""
-    parts, first, count = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0, 0
+    sizes, parts, count = [np.empty(0, int)], [(np.empty(0, np.intp), np.empty(0))], 0
     for block in blocks:
         held = block != 0
         within_limit("pairs", count := count + int(np.count_nonzero(held)), where)
-        cells = np.flatnonzero(held)
-        down = cells // max(block.shape[1], 1)
-        across = cells - down * block.shape[1]
-        parts.append(
-            ((down + first).astype(np.int32), across.astype(np.int32), block[down, across])
-        )
-        first += len(block)
-    row, column, volume = (np.concatenate(part) for part in zip(*parts, strict=True))
+        cells, starts = np.flatnonzero(held), np.arange(len(block) + 1) * block.shape[1]
+        sizes.append(np.diff(cells.searchsorted(starts)))
+        parts.append((cells - starts[:-1].repeat(sizes[-1]), block.take(cells)))
+    column, volume = parts[1] if len(parts) == 2 else map(np.concatenate, zip(*parts, strict=True))
+    row = np.arange(origins.size).repeat(np.concatenate(sizes))
     columns: dict[str, Column] = {
         "origin": Ids(origins, row),
         "destination": Ids(destinations, column),
@@ -69,9 +66,9 @@ def is_matrix(table: Table) -> bool:
     if len(table.columns) < 2 or ("origin" in table and "destination" in table):
         return False
     corner, *header = table.columns
-    rows, header = (list(map(_label, c)) for c in (table.columns[corner].text().tolist(), header))
+    rows, names = (map(_label, cells) for cells in (table.columns[corner].text().tolist(), header))
     # A number in the corner may mean that the file has no header at all.
-    return rows == header if corner[:1].isdigit() else not set(rows).isdisjoint(header)
+    return list(rows) == list(names) if corner[:1].isdigit() else not set(names).isdisjoint(rows)
 
 
 def listed_matrix(table: Table, square: bool, reading: Reading) -> Table:

@@ -1,6 +1,7 @@
 """The column names that are understood, by the part that the column plays."""
 
 import re
+from functools import lru_cache
 
 # Earlier names win. Case, spaces, punctuation and a unit in brackets are ignored.
 _SPELLINGS = {
@@ -47,6 +48,7 @@ _SPELLINGS = {
 }
 
 
+@lru_cache(4096)
 def plain(name: str) -> str:
     """A column name as it is compared. One that a shapefile cut to `from_node_` stays unknown."""
     return re.sub(r"[(\[][^(\[]*$|\W|_(?!$)", "", name.casefold())

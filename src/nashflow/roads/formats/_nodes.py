@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
-from nashflow.roads._arrays import Floats, Mask
+from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._network import Network
 from nashflow.roads.formats import _tntp
 from nashflow.roads.formats._columns import distinct, joined, positions
@@ -48,7 +48,7 @@ def read_nodes(draft: Draft, reading: Reading) -> Nodes:
     return Nodes(ids, Zones.of_nodes(ids, listed), coordinates)
 
 
-def through_nodes(network: Network, reading: Reading) -> Mask:
+def through_nodes(network: Network, zones: Indices, reading: Reading) -> Mask:
     """Which nodes a route may pass through. The options overrule TNTP's header."""
     options, through = reading.options, network.through.copy()
     first = options.first_thru_node
@@ -59,11 +59,12 @@ def through_nodes(network: Network, reading: Reading) -> Mask:
             raise InputError("first_thru_node needs whole-number node ids. Use through_zones.")
         through &= network.node_ids >= float(first)
     if options.through_zones is False:
-        through[network.zones] = False
+        through[zones] = False
     if blocked := np.count_nonzero(~through):
         reading.note(f"Routes may start or end at {blocked:,} nodes, but not pass through them.")
-    crossable = network.zones[through[network.zones]]
-    if (np.isin(crossable, network.tail) & np.isin(crossable, network.head)).any():
+    left, entered = np.zeros((2, through.size), bool)
+    left[network.tail] = entered[network.head] = True
+    if (through & left & entered)[zones].any():
         reading.note("Routes may pass through zones, unless through_zones is turned off.")
     return through
 

@@ -1,135 +1,140 @@
-"""Large tables of nothing but plain numbers, read in one compiled pass.
+"""Tables of nothing but plain numbers below the header, read without decoding their rows.
 
 This is only a short cut. It declines whatever it is not sure of, and raises no error of its own.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from nashflow._jit import kernel
+from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads.formats._cells import Text
-from nashflow.roads.formats._columns import BadCell, Column, Ids, Numbers
+from nashflow.roads.formats._columns import Column, Form, Ids, Numbers
+from nashflow.roads.formats._header import HEADER_WITHIN, Header, delimited, top_lines
+from nashflow.roads.formats._table import Table
+from nashflow.roads.formats._text import decoded, read_bytes
 
-_NEWLINE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\n+-.09e"
-_DIGITS = 15
-_POWERS_OF_TEN = 10.0 ** np.arange(_DIGITS + 1)
-
-
-@kernel
-def _split(
-    text: NDArray[np.uint8],
-    delimiter: int,
-    mark: int,
-    values: Floats,
-    whole: Mask,
-    unread: NDArray[np.uint8],
-    ends: Indices,
-) -> tuple[int, int]:
-    """Fill `values`, column by column, from text that ends a line. Count rows and unread cells.
-
-    A decimal of up to 15 digits is exact as the quotient of two exact doubles. Any other number is
-    left infinite, and copied to `unread`. There are no rows if the table holds anything else.
-    """
-    one = np.uint64(1)  # unsigned positions are not tested for counting from the end
-    at, row, column, count, filled = np.uint64(0), 0, 0, 0, False
-    while at < text.size:
-        first, negative = at, text[at] == _MINUS
-        at += np.uint64(negative)
-        start, number, decimals = at, 0, 0
-        while _ZERO <= text[at] <= _NINE:
-            number, at = number * 10 + (text[at] - _ZERO), at + one
-        digits = np.int64(at - start)
-        if text[at] == mark:
-            whole[column], at = False, at + one
-            while _ZERO <= text[at] <= _NINE:
-                number, decimals, at = number * 10 + (text[at] - _ZERO), decimals + 1, at + one
-        elif text[start] == _ZERO and at - first > one:
-            whole[column] = False
-        ended = (text[at] == delimiter) | (text[at] == _NEWLINE)
-        if ended and 0 < digits + decimals <= _DIGITS:
-            value = number / _POWERS_OF_TEN[decimals] if decimals else number
-            values[column, row], filled = -value if negative else value, True
-        elif ended and at == first:
-            values[column, row] = np.nan
-        else:
-            at, end = first, ends[count]
-            while text[at] != delimiter and text[at] != _NEWLINE:
-                char = text[at]
-                signs = char in (_PLUS, _MINUS, mark) or char | 32 == _E
-                if not (signs or _ZERO <= char <= _NINE):
-                    return 0, 0
-                unread[end], end, at = _POINT if char == mark else char, end + 1, at + one
-            count += 1
-            values[column, row], whole[column], filled, ends[count] = np.inf, False, True, end
-        column += 1
-        if text[at] == _NEWLINE:
-            if filled and column < whole.size:
-                return 0, 0
-            row, column, filled = row + filled, 0, False
-        elif column == whole.size:
-            return 0, 0
-        at += one
-    return row, count
+_WORTH_COMPILING = 20_000  # bytes
+_TOP = re.compile(rb"(?:.*\n){1,%d}" % HEADER_WITHIN)
+_INTEGER = r"(?:0|-?[1-9]\d{0,14})"
+_FORMS = {
+    Form.INTEGER: re.compile(rf"(?:{_INTEGER}\n)*+"),
+    Form.BLANK: re.compile(rf"(?:{_INTEGER}?\n)*+"),
+    Form.POINT_ZERO: re.compile(rf"(?:(?:{_INTEGER}(?:\.0)?)?\n)*+"),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Parsed(Column):
-    """Numbers, with a way back to the cells as they were spelt.
-
-    Attributes:
-        whole: Whether each cell is blank, or an integer spelt as Python spells it.
-    """
+    """Numbers, with a way back to the cells as they were spelt."""
 
     cells: Floats
-    whole: bool
+    form: int
     spelt: Callable[[], Column]
 
     def numbers(self) -> Floats:
         return self.cells
 
     def ids(self) -> Ids:
-        exact = self.whole and not self.empty().any()
+        exact = self.form == Form.INTEGER or (self.form < Form.OTHER and not self.empty().any())
         return Ids(self.cells.astype(np.int64)) if exact else self.spelt().ids()
 
     def text(self) -> NDArray[Any]:
-        return (Numbers(self.cells) if self.whole else self.spelt()).text()
+        return (Numbers(self.cells) if self.form <= Form.BLANK else self.spelt()).text()
+
+    def blank(self) -> Mask:
+        return self.empty()
+
+    def integers(self) -> NDArray[Any] | None:
+        return self.cells if self.form == Form.INTEGER else None
 
     def take(self, rows: Indices) -> "Parsed":
-        return Parsed(self.cells[rows], self.whole, lambda: self.spelt().take(rows))
+        return Parsed(self.cells[rows], self.form, lambda: self.spelt().take(rows))
 
 
-def numeric_columns(
-    body: str, delimiter: str, width: int, decimal: str | None, spelt: Callable[[], list[Text]]
-) -> list[Parsed] | None:
-    """The columns of the rows in `body`, or None. `spelt` splits the same rows the general way."""
-    mark = decimal or ("," if delimiter != "," and "," in body else ".")
-    in_doubt = not decimal and delimiter != "," and mark in body
-    if mark == delimiter or (in_doubt and not re.search(rf"[{mark}](\d\d?\b|\d{{4}})", body)):
-        return None
-    text = np.frombuffer((body if body.endswith("\n") else f"{body}\n").encode(), np.uint8)
-    most = min(int(np.count_nonzero(text == _NEWLINE)), text.size // width + 1)
-    values, whole = np.empty((width, most)), np.ones(width, bool)
-    unread, ends = np.empty_like(text), np.empty(text.size, np.int32)  # unwritten pages are free
-    ends[0] = 0
-    size, count = _split(text, ord(delimiter), ord(mark), values, whole, unread, ends)
-    if not size:
-        return None
-    values = values[:, :size]
-    if count:
-        buffers = [None, pa.py_buffer(ends), pa.py_buffer(unread)]
-        cells = pa.Array.from_buffers(pa.string(), count, buffers)
-        try:
-            values.T[np.isinf(values.T)] = Text(cells).numbers()
-        except BadCell:
-            return None
-    return [
-        Parsed(values[c], bool(whole[c]), partial(lambda c: spelt()[c], c)) for c in range(width)
-    ]
+def read_numeric_csv(
+    path: Path, decimal: str | None, names: Collection[str], general: Callable[[], Table]
+) -> Table | None:
+    """The table in a file, or None. `general` reads the same file in the general way."""
+    with suppress(ValueError, InputError):
+        header, body = _parts(path, read_bytes(path), names)
+        mark = _mark(body, header.delimiter, decimal)
+        return _table(header, *_split(body, header.delimiter, mark, header.width), cache(general))
+    return None
+
+
+def _parts(path: Path, data: Any, names: Collection[str]) -> tuple[Header, NDArray[np.uint8]]:
+    """The header, and the bytes below it."""
+    top = data[: _TOP.match(data).end()].tobytes()  # type: ignore[union-attr]
+    lines = top_lines(text := decoded(path, top))
+    if text.count("\n") != top.count(b"\n") or not delimited("".join(lines).strip()):
+        raise ValueError("Lines or cells are parted in another way.")
+    if "<END OF METADATA>" in text.upper():
+        raise ValueError("This may be TNTP.")
+    header = Header.among(path, lines, names)
+    return header, data[len(top) - len(top.split(b"\n", header.line)[-1]) :]
+
+
+def _mark(body: Any, delimiter: str, decimal: str | None) -> str:
+    """The decimal mark, unless it might be a thousands separator."""
+    mark = decimal or ("," if delimiter != "," and _holds(body, ",") else ".")
+    in_doubt = not decimal and delimiter != "," and _holds(body, mark)
+    evidence = rf"\{mark}(\d\d?\b|\d{{4}}|(?<=\b0.)\d)".encode()
+    if mark == delimiter or (in_doubt and not re.search(evidence, body)):
+        raise ValueError("The decimal mark is in doubt.")
+    return mark
+
+
+def _holds(body: NDArray[np.uint8], character: str) -> bool:
+    return any(
+        character.encode() in body[at : at + 2**16].tobytes() for at in range(0, body.size, 2**16)
+    )
+
+
+def _split(body: Any, delimiter: str, mark: str, width: int) -> tuple[Floats, list[int]]:
+    start = body[:_WORTH_COMPILING].tobytes()
+    if start.translate(None, f"0123456789+-eE\r\n{delimiter}{mark}".encode()):
+        raise ValueError("A cell holds text.")
+    if len(start) == body.size:
+        return _split_few(start.decode(), delimiter, mark, width)
+    from nashflow.roads.formats._splitter import split_many
+
+    return split_many(body, delimiter, mark, width)
+
+
+def _split_few(body: str, delimiter: str, mark: str, width: int) -> tuple[Floats, list[int]]:
+    """As `split_many`, and done long before Numba would have started."""
+    lines = [line for line in body.replace(mark, ".").splitlines() if line.strip(delimiter)]
+    if {line.count(delimiter) for line in lines} != {width - 1}:
+        raise ValueError("The rows are ragged.")
+    cells = delimiter.join(lines).split(delimiter)
+    values = np.array([cell or "nan" for cell in cells], float).reshape(-1, width)
+    return values.T.copy(), [_form(cells[column::width]) for column in range(width)]
+
+
+def _form(cells: list[str]) -> int:
+    lines = "\n".join([*cells, ""])
+    return next(
+        (form for form, spelling in _FORMS.items() if spelling.fullmatch(lines)), Form.OTHER
+    )
+
+
+def _table(header: Header, values: Floats, forms: list[int], spelt: Callable[[], Table]) -> Table:
+    if not values.size:
+        raise ValueError("There are no rows.")
+
+    def column(name: str) -> Column:
+        return spelt().columns[name]
+
+    parts = zip(values, forms, header.labels, strict=True)
+    columns = header.named(
+        [Parsed(cells, form, partial(column, name)) for cells, form, name in parts]
+    )
+    return Table(str(header.path), columns, values.shape[1], lambda row: spelt().place(row))

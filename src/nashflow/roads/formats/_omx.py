@@ -12,6 +12,7 @@ from nashflow._errors import InputError
 from nashflow._files import atomic
 from nashflow._wording import listed, shown
 from nashflow.roads._arrays import Floats
+from nashflow.roads.formats._chunks import read_rows, write_matrix
 from nashflow.roads.formats._limits import LIMITS, within_limit
 from nashflow.roads.formats._matrix import labels_of, matrix_table
 from nashflow.roads.formats._reading import Reading
@@ -43,9 +44,7 @@ def write_omx(path: str | Path, zone_ids: ArrayLike, matrices: Mapping[str, Arra
         for name, matrix in matrices.items():
             cells = np.asarray(matrix, np.float64).reshape(ids.size, ids.size)
             # The openmatrix package lists only matrices that are stored in chunks.
-            data.create_dataset(
-                name.replace("/", "_"), data=cells, compression="gzip", compression_opts=1
-            )
+            write_matrix(data, name.replace("/", "_"), cells)
 
 
 def _read(path: Path, file: Any, matrix: str | None, lookup: str | None, reading: Reading) -> Table:
@@ -64,13 +63,13 @@ def _read(path: Path, file: Any, matrix: str | None, lookup: str | None, reading
 def _datasets(file: Any, group: str) -> dict[str, Any]:
     """The arrays that the file itself holds: links to other files are not followed."""
 
-    def held(parent: Any, name: str, kind: type) -> bool:
-        link = parent.get(name, getlink=True)
-        return isinstance(link, h5py.HardLink) and isinstance(parent[name], kind)
+    def held(parent: Any, name: str, kind: type) -> Any:
+        is_own = isinstance(parent.get(name, getlink=True), h5py.HardLink)
+        return member if is_own and isinstance(member := parent[name], kind) else None
 
-    members = file[group] if held(file, group, h5py.Group) else {}
-    arrays = {name: members[name] for name in members if held(members, name, h5py.Dataset)}
-    return {name: a for name, a in arrays.items() if not (a.external or a.is_virtual)}
+    members = held(file, group, h5py.Group)
+    arrays = {name: held(members, name, h5py.Dataset) for name in members or ()}
+    return {name: a for name, a in arrays.items() if a and not (a.external or a.is_virtual)}
 
 
 def _choose(path: Path, found: dict[str, Any], option: str, name: str | None) -> tuple[str, Any]:
@@ -101,9 +100,10 @@ def _labels(
 
 def _blocks(data: Any, missing: Any, reading: Reading) -> Iterator[Floats]:
     """A few rows at a time, so that a sparse matrix is never held whole."""
-    rows = max(4_000_000 // max(data.shape[1], 1), data.chunks[0] if data.chunks else 1)
+    height = data.chunks[0] if data.chunks else 1
+    rows = height * max(4_000_000 // max(height * data.shape[1], 1), 1)
     for first in range(0, data.shape[0], rows):
-        block = data[first : first + rows]
+        block = read_rows(data, first, rows)
         if missing is not None:
             blank = (
                 np.isnan(block) if np.isnan(missing) else block == np.asarray(missing, block.dtype)

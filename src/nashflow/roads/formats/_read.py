@@ -10,7 +10,7 @@ from nashflow.roads.formats import _gmns, _tntp
 from nashflow.roads.formats._assemble import assemble
 from nashflow.roads.formats._demand import demands_of
 from nashflow.roads.formats._example import example_draft
-from nashflow.roads.formats._folder import companions, network_file, network_name
+from nashflow.roads.formats._folder import Folder, network_name
 from nashflow.roads.formats._options import ReadOptions, check_amount
 from nashflow.roads.formats._reading import Draft, Reading, as_path
 
@@ -53,7 +53,10 @@ def _draft(source: Any, reading: Reading) -> Draft:
         # Unlike Path.exists, this takes a name that is too long for one that is absent.
         if not os.path.exists(path):  # noqa: PTH110
             return example_draft(str(source))
-        return _file_draft(network_file(path) if path.is_dir() else path, reading)
+        if not path.is_dir():
+            return _file_draft(path, Folder(path.parent), reading)
+        folder = Folder(path)
+        return _file_draft(folder.network(), folder, reading)
     if hasattr(source, "is_directed"):
         from nashflow.roads.formats._graph import graph_draft
 
@@ -62,11 +65,10 @@ def _draft(source: Any, reading: Reading) -> Draft:
     return Draft("network", links, per_lane=_gmns.is_gmns(links))
 
 
-def _file_draft(path: Path, reading: Reading) -> Draft:
+def _file_draft(path: Path, folder: Folder, reading: Reading) -> Draft:
     links = reading.table(path, "link", _tntp.read_links)
-    draft = Draft(
-        network_name(path), links, partial(companions, path), per_lane=_gmns.is_gmns(links)
-    )
+    companions = partial(folder.companions, path)
+    draft = Draft(network_name(path), links, companions, per_lane=_gmns.is_gmns(links))
     if draft.per_lane:
-        _gmns.add_settings(draft, path, reading)
+        _gmns.add_settings(draft, folder, reading)
     return draft

@@ -5,10 +5,12 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from nashflow._errors import InputError
+from nashflow.roads.formats._numeric_csv import read_numeric_csv
 from nashflow.roads.formats._options import ReadOptions
 from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._text import read_text
@@ -19,6 +21,7 @@ FORMATS = {
     ("node", ".geojson"): "_geojson:read_points",
     ("node", ".json"): "_geojson:read_points",
 }
+TntpReader = Callable[[Path, str, "Reading"], Table]
 
 
 def as_path(source: object) -> Path | None:
@@ -73,9 +76,7 @@ class Reading:
         except OSError as error:
             raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from None
 
-    def table(
-        self, source: Any, what: str, tntp: Callable[[Path, str, "Reading"], Table] | None = None
-    ) -> Table:
+    def table(self, source: Any, what: str, tntp: TntpReader | None = None) -> Table:
         """The table in a file or a DataFrame. `tntp` reads the file if it is in that format."""
         roles, decimal = self.options.columns, self.options.decimal
         if isinstance(source, Table):
@@ -86,10 +87,17 @@ class Reading:
             return replace(frame_table(source, f"The {what} table", decimal), roles=roles)
         if reader := FORMATS.get((what, path.suffix.lower())):
             return pkgutil.resolve_name(f"{__package__}.{reader}")(path, self)
+        names = list(roles.values())
+        general = partial(self._text_table, path, tntp, names)
         with self.opening(path):
-            text = read_text(path)
+            may_be_csv = path.suffix.lower() != ".tntp"
+            table = (may_be_csv and read_numeric_csv(path, decimal, names, general)) or general()
+        return table if table.positional else replace(table, roles=roles)
+
+    def _text_table(self, path: Path, tntp: TntpReader | None, names: list[str]) -> Table:
+        text = read_text(path)
         if tntp and (path.suffix.lower() == ".tntp" or "<END OF METADATA>" in text[:9999].upper()):
             return tntp(path, text, self)
         from nashflow.roads.formats._csv import read_csv
 
-        return replace(read_csv(path, text, decimal, list(roles.values())), roles=roles)
+        return read_csv(path, text, self.options.decimal, names)

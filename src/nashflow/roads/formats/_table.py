@@ -1,10 +1,9 @@
 """Rows from any source, whose errors name the file, line and column."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,11 @@ from numpy.typing import NDArray
 from nashflow._errors import InputError
 from nashflow._wording import listed, shown
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads.formats._columns import BadCell, Column, Ids, Numbers, repeats
+from nashflow.roads.formats._columns import BadCell, Column, Ids, repeats
 from nashflow.roads.formats._limits import LARGEST_VALUE
 from nashflow.roads.formats._names import NAMES, plain
+
+Cells = TypeVar("Cells")
 
 YES = ["1", "1.0", "true", "t", "yes", "y"]
 NO = ["0", "0.0", "false", "f", "no", "n"]
@@ -49,13 +50,23 @@ class Table:
             names.setdefault(plain(name), []).append(name)
         return names
 
+    @cached_property
+    def _found(self) -> dict[str, str | None]:
+        return {}
+
     def find(self, role: str) -> str | None:
         """The name of the column that plays a role, if any does."""
+        if role not in self._found:
+            self._found[role] = self._search(role)
+        return self._found[role]
+
+    def _search(self, role: str) -> str | None:
         chosen = self.roles.get(role)
         if chosen in self.columns:
             return chosen
         for spelling in [plain(chosen)] if chosen else NAMES.get(role, [plain(role)]):
-            names = self._by_plain_name.get(spelling, [])
+            if not (names := self._by_plain_name.get(spelling)):
+                continue
             match [name for name in names if chosen or name not in self.roles.values()]:
                 case [name]:
                     return None if role == "b" and name == self.find("to") else name
@@ -82,14 +93,15 @@ class Table:
         """A column of numbers, NaN where blank. An absent column is all blank."""
         if role not in self:
             return np.full(self.size, np.nan)
-        with self._reading(role) as column:
-            return column.numbers()
+        return self._read(role, lambda column: column.numbers())
 
     def amounts(self, role: str, blank: float = np.nan, signed: bool = False) -> Floats:
         """A column of finite numbers that are not negative, with `blank` in the blank cells."""
+        if role not in self:
+            return np.full(self.size, float(blank))
         values = self.numbers(role)
         least = -LARGEST_VALUE if signed else 0
-        if not (self.size and least <= values.min() and values.max() <= LARGEST_VALUE):
+        if not _within(values, least):
             self.refuse(np.abs(values) > LARGEST_VALUE, role, "is too large. Use a finite value.")
             self.refuse(values < least, role, "is negative. Use 0 or more.")
             values = np.where(np.isnan(values), blank, values)
@@ -97,9 +109,9 @@ class Table:
 
     def counts(self, role: str) -> tuple[Floats, int]:
         """Amounts with 0 in the empty cells, and how many those are. A spelt NaN is refused."""
-        values = self.amounts(role)
-        if not (blank := np.isnan(values)).any():
+        if _within(values := self.numbers(role), 0):
             return values, 0
+        blank = np.isnan(self.amounts(role))
         spelt = blank & ~self.columns[self.name(role)].empty()
         self.refuse(spelt, role, "is not a number. Use 0 for none.")
         return np.where(blank, 0, values), int(blank.sum())
@@ -108,22 +120,27 @@ class Table:
         """A column of text, empty where blank. An absent column is all blank."""
         return self.columns[self.name(role)].text() if role in self else np.full(self.size, "")
 
+    def blank(self, role: str) -> Mask:
+        """Which cells have no text."""
+        return self.columns[self.name(role)].blank() if role in self else np.ones(self.size, bool)
+
+    def integers(self, role: str) -> NDArray[Any] | None:
+        return self.columns[self.name(role)].integers() if role in self else None
+
     def flags(self, role: str, blank: bool) -> Mask:
         """A column of yes and no."""
-        column = self.columns.get(self.find(role) or "")
-        if isinstance(column, Numbers) and np.isin(column.cells, (0, 1)).all():
-            return np.asarray(column.cells == 1)
+        if (bits := self.integers(role)) is not None and ((bits == 0) | (bits == 1)).all():
+            return np.asarray(bits == 1)
         words = np.strings.lower(self.text(role))
         yes, no = np.isin(words, YES), np.isin(words, NO)
         self.refuse(~(yes | no | (words == "")), role, "is neither true nor false. Use 1 or 0.")
         return ~no if blank else yes
 
     def ids(self, role: str) -> Ids:
-        with self._reading(role) as column:
-            return column.ids()
+        return self._read(role, lambda column: column.ids())
 
     def unique_ids(self, role: str) -> NDArray[Any]:
-        ids = self.ids(role).values()
+        ids = self.ids(role).values().copy()  # not the user's own array
         remedy = "Give each row its own id; a spreadsheet may have rounded long ones."
         self.refuse(repeats(ids), role, f"is used twice. {remedy}")
         return ids
@@ -154,9 +171,13 @@ class Table:
         found = listed(self.columns)
         return InputError(f"{self.source}: no column {shown(name)} among {found}. {remedy}")
 
-    @contextmanager
-    def _reading(self, role: str) -> Iterator[Column]:
+    def _read(self, role: str, read: Callable[[Column], Cells]) -> Cells:
         try:
-            yield self.columns[self.name(role)]
+            return read(self.columns[self.name(role)])
         except BadCell as bad:
             raise self._error(bad.row, role, bad.problem) from None
+
+
+def _within(values: Floats, least: float) -> bool:
+    """Whether there are values, and none is blank, too small or too large."""
+    return bool(values.size and least <= values.min() and values.max() <= LARGEST_VALUE)

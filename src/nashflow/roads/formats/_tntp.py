@@ -12,8 +12,8 @@ from nashflow.roads._arrays import Indices
 from nashflow.roads.formats._columns import Column, Numbers
 from nashflow.roads.formats._limits import LARGEST_VALUE, within_limit
 from nashflow.roads.formats._reading import Reading
-from nashflow.roads.formats._scanner import BEFORE_COLON, ORIGIN, STARTS_LINE, Tokens, place, scan
 from nashflow.roads.formats._table import Table
+from nashflow.roads.formats._tokens import BEFORE_COLON, ORIGIN, STARTS_LINE, Tokens, place, scan
 
 _LINK_COLUMNS = ["from", "to", "capacity", "length", "free_time", "b", "power", "speed"]
 _COUNTS = {"NUMBER OF ZONES": "zones", "NUMBER OF NODES": "nodes", "NUMBER OF LINKS": "links"}

@@ -19,7 +19,7 @@ from nashflow.roads._network import Network
 
 SUMMARY_VERSION = 1
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # some spreadsheets split at ; and tabs too
+_NEED_QUOTES = '",;\t\r\n'  # some spreadsheets split at ; and tabs too
 
 Columns = Mapping[str, ArrayLike]
 
@@ -124,13 +124,22 @@ def _rows(delimiter: str, columns: Iterable[ArrayLike]) -> Iterator[str]:
 
 def _cells(values: NDArray[Any]) -> list[str]:
     if values.dtype.kind not in "iuf" or not values.size:
-        return [_any_cell(value) for value in values.tolist()]
+        return _text_cells(values.tolist())
     # The shortest digits that read back exactly, much faster than from `repr`.
     array = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
     cells = array.decode()[1:-1].split(",")
     for odd in np.flatnonzero(~np.isfinite(values)).tolist():
         cells[odd] = _any_cell(values[odd])
     return cells
+
+
+def _text_cells(cells: list[Any]) -> list[str]:
+    plain = set(map(type, cells)) == {str} and not _needs_quotes("".join(cells))
+    return list(map(as_text if plain else _any_cell, cells))
+
+
+def _needs_quotes(text: str) -> bool:
+    return any(map(text.__contains__, _NEED_QUOTES))
 
 
 def _any_cell(value: object) -> str:
@@ -141,7 +150,7 @@ def _any_cell(value: object) -> str:
 
 def _text_cell(text: str) -> str:
     text = as_text(text)
-    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
+    return '"{}"'.format(text.replace('"', '""')) if _needs_quotes(text) else text
 
 
 def _plain(value: Any) -> Any:

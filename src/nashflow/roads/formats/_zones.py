@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nashflow.roads._arrays import Indices, Mask
+from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads.formats._columns import positions
 from nashflow.roads.formats._table import Table
 
@@ -37,7 +37,7 @@ class Zones:
         centroid = np.zeros(nodes.size, bool)
         if "node_type" in nodes:
             centroid = np.strings.lower(nodes.text("node_type")) == "centroid"
-        inside = np.flatnonzero(nodes.text("zone") != "").astype(np.int32)
+        inside = np.flatnonzero(~nodes.blank("zone")).astype(np.int32)
         if not by_zone_id or not inside.size:
             return cls.of_nodes(node_ids, centroid)
         ids, zone = np.unique(nodes.take(inside).ids("zone").values(), return_inverse=True)
@@ -48,19 +48,18 @@ class Zones:
         chosen &= np.bincount(zone, chosen)[zone] == 1
         node[zone[chosen]] = inside[chosen]
         grouped, ends = inside[np.argsort(zone, kind="stable")], sizes.cumsum()
-        unplaced = np.flatnonzero((node < 0) & (ids.astype(str) != "0")).tolist()
-        members = {z: grouped[ends[z] - sizes[z] : ends[z]] for z in unplaced}
+        unplaced = np.flatnonzero(node < 0).tolist()
+        members = {z: grouped[ends[z] - sizes[z] : ends[z]] for z in unplaced if str(ids[z]) != "0"}
         return cls(ids, node, node >= 0, are_nodes=False, members=members)
 
-    def nodes_of(self, trips: Table, end: str, wanted: Mask) -> Indices:
-        """The node at one end of each row. Only `wanted` rows need one."""
-        ids = trips.ids(end)
+    def nodes_of(self, trips: Table, volume: Floats, end: str) -> Indices:
+        """The node at one end of each row. Only rows with a volume need one."""
+        ids = trips.ids(end).coded()
         zone = positions(ids.labels, self.ids).astype(np.intp)
-        named = np.zeros(self.ids.size + 1, bool)
-        named[zone] = True
-        self.listed |= named[:-1] & (self.nodes >= 0)
-        node = ids.per_row(np.append(self.nodes, np.int32(-1)).take(zone))
-        if (lost := wanted & (node < 0)).any():
+        of_label = np.append(self.nodes, np.int32(-1)).take(zone)
+        self.listed[zone[of_label >= 0]] = True
+        node = ids.per_row(of_label)
+        if of_label.min(initial=0) < 0 and (lost := (volume > 0) & (node < 0)).any():
             trips.refuse(lost, end, self._problem(known=ids.per_row(zone)[lost.argmax()] >= 0))
         return node
 
