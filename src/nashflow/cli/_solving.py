@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import nashflow as nf
@@ -38,8 +37,7 @@ def loading(inputs: NetworkInput, watch: Stopwatch) -> Iterator["Network"]:
         with watch("load"):
             stack.enter_context(compile_notice())
             import_module("nashflow.roads.formats._read")
-            import_module("nashflow.roads.formats._scanner").scan(Path(), b"")
-        with watch("read"):
+        with watch("read"), watch.kernels_apart_from("read"):
             network = inputs.read()
         with watch("load"):
             nf.roads.warm_up()

@@ -61,7 +61,22 @@ class Stopwatch:
         try:
             yield
         finally:
-            self.seconds[phase] = self.seconds.get(phase, 0.0) + time.perf_counter() - start
+            self._add(phase, time.perf_counter() - start)
+
+    @contextmanager
+    def kernels_apart_from(self, phase: str) -> Iterator[None]:
+        """Move to "load" the time that kernels take to be fetched or compiled within a phase."""
+        from numba.core import event
+
+        def move(seconds: float) -> None:
+            self._add(phase, -seconds)
+            self._add("load", seconds)
+
+        with event.install_timer("numba:compiler_lock", move):
+            yield
+
+    def _add(self, phase: str, seconds: float) -> None:
+        self.seconds[phase] = self.seconds.get(phase, 0.0) + seconds
 
 
 def print_summary(title: str, figures: Mapping[str, str], notes: Iterable[str] = ()) -> None:
