@@ -5,14 +5,13 @@ from itertools import pairwise
 
 import jax
 import numpy as np
-from scipy.integrate import quad
 from scipy.optimize import minimize
 
 import nashflow as nf
-from benchmarks.harness import Row, best, once
+from benchmarks.harness import Row, best, fresh_seed, once
+from benchmarks.problems import quadrature, random, resource_map
 
 ROUNDS = 10_000
-random = np.random.default_rng()
 
 
 def rows() -> Iterator[Row]:
@@ -20,7 +19,9 @@ def rows() -> Iterator[Row]:
     yield network_regrets()
     yield curved_regrets()
     yield from path_integrals()
-    yield from classification()
+    yield from map(affine_classification, (10, 500, 2000))
+    yield searched_classification()
+    yield from classification_tables()
 
 
 def compare(case: str, ours: Callable, name: str, peer: Callable, **more: object) -> Row:
@@ -78,19 +79,8 @@ def network_regrets() -> Row:
     return compare(case, lambda: nf.regret(run)[1:4], "NumPy loop, L-BFGS-B", loop, limit=1)
 
 
-def resource_map(costs: np.ndarray) -> Callable:
-    return lambda x: costs - (x.sum() - x) / x.sum() ** 2
-
-
 def tail_drop_map(x: np.ndarray) -> np.ndarray:
     return -np.ones_like(x) if x.sum() <= 1 else 1 - 2 * (x.sum() - x) / x.sum() ** 2
-
-
-def quadrature(field: Callable, a: np.ndarray, b: np.ndarray) -> float:
-    def integrand(t: float) -> float:
-        return field(a + t * (b - a)) @ (b - a)
-
-    return quad(integrand, 0, 1, epsabs=1e-14, epsrel=1e-11, limit=200, full_output=True)[0]
 
 
 def curved_regrets() -> Row:
@@ -110,7 +100,7 @@ def curved_regrets() -> Row:
 
 
 def path_integrals() -> Iterator[Row]:
-    for users in (3, 1000):
+    for users in (3, 1000, 100_000):
         costs, (a, b) = random.uniform(0.5, 1.5, users), random.uniform(0.01, 1, (2, users))
         game, field = nf.games.resource_allocation(costs), resource_map(costs)
         yield path_row(f"resource allocation, {users:,} users", game, field, a / 3, b)
@@ -127,21 +117,24 @@ def path_row(case: str, game: nf.Game, field: Callable, a: np.ndarray, b: np.nda
     )
 
 
-def classification() -> Iterator[Row]:
-    root, skew = random.normal(size=(2, 500, 500))
-    matrix = root @ root.T + skew - skew.T + np.eye(500)
+def affine_classification(size: int) -> Row:
+    root, skew = random.normal(size=(2, size, size))
+    matrix = root @ root.T + skew - skew.T + np.eye(size)
     affine = nf.Game.affine(matrix, 0, nf.Box(0, 1))
 
     def constants() -> tuple[float, float]:
         verdict = nf.classify(affine).monotone
         return verdict.modulus, verdict.lipschitz
 
-    yield compare(
-        "Prove monotone, with modulus and Lipschitz constant, affine map of size 500",
+    return compare(
+        f"Prove monotone, with modulus and Lipschitz constant, affine map of size {size:,}",
         constants,
         "NumPy eigvalsh and norm",
         lambda: (np.linalg.eigvalsh(matrix + matrix.T)[0] / 2, np.linalg.norm(matrix, 2)),
     )
+
+
+def searched_classification() -> Row:
     costs = random.uniform(0.5, 1.5, 10)
     game, field = nf.games.resource_allocation(costs), resource_map(costs)
 
@@ -153,9 +146,23 @@ def classification() -> Iterator[Row]:
         starts = random.uniform(0.01, 1, (32, 20))
         return min(minimize(ratio, start, bounds=[(0.01, 1)] * 20).fun for start in starts)
 
-    yield compare(
+    return compare(
         "Search for the modulus, resource allocation with 10 users",
         lambda: nf.classify(game).monotone.modulus,
         "L-BFGS-B from 32 starts",
         least_ratio,
     )
+
+
+def classification_tables() -> Iterator[Row]:
+    games = {
+        "`venn_game`, b": nf.games.venn_game("b"),
+        "`nonconvex_loss`": nf.games.nonconvex_loss(),
+    }
+    for name, game in games.items():
+
+        def table(game: nf.Game = game) -> str:
+            return repr(nf.classify(game, seed=fresh_seed()))
+
+        first = once(table)
+        yield Row(f"All seven classes of {name}", best(table, repeats=2), first)

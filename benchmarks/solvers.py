@@ -20,34 +20,34 @@ import scipy.sparse
 
 import nashflow as nf
 from benchmarks.harness import Row, best, once, own_peak_memory
+from benchmarks.problems import by_daqp, by_extragradient, market, monotone, random
 
 RESIDUAL, GAP = 1e-8, 1e-6
 Solver = Callable[[], np.ndarray]
 
 
 def rows() -> Iterator[Row]:
-    random = np.random.default_rng()
     for n, goal in [(100, {"limit": 3e-3}), (1000, {"target": 2})]:
-        yield _cournot(random, n, **goal)
-        yield _affine(random, n, **goal)
-    yield _zero_sum(random, 100, limit=1e-2)
-    yield _zero_sum(random, 1000, target=2)
-    yield _by_costs(random, 10, target=10)
-    yield _by_costs(random, 100, target=10, limit=3e-3)
-    yield _batch(random)
-    yield _crowd(random)
+        yield _cournot(n, **goal)
+        yield _affine(n, **goal)
+    yield _zero_sum(100, limit=1e-2)
+    yield _zero_sum(1000, target=2)
+    yield _by_costs(10, target=10)
+    yield _by_costs(100, target=10, limit=3e-3)
+    yield _batch()
+    yield _crowd()
     yield _sparse_in_own_process("random")
     yield _sparse_in_own_process("grid")
 
 
 def _race(case: str, ours: Solver, peers: dict[str, Solver], passes: Callable, **goal) -> Row:
-    """Peers are keyed "package" or "package: method"."""
+    """Peers are keyed "package" or "package method"."""
     first = once(ours)
     if not passes(ours()):
         raise AssertionError(f"{case}: the referee rejects our answer")
     seconds, times, notes = best(ours, repeats=20, budget=1), {}, []
     for name, peer in peers.items():
-        if importlib.util.find_spec(name.partition(":")[0].lower()) is None:
+        if importlib.util.find_spec(name.partition(" ")[0].lower()) is None:
             notes.append(f"{name} is not installed")
             continue
         answers = []
@@ -66,35 +66,8 @@ def _solves(matrix, offset, lower, upper, x) -> bool:
     return np.linalg.norm(x - np.clip(x - field, lower, upper), axis=-1).max() <= RESIDUAL
 
 
-def _daqp(matrix, offset, lower, upper, symmetric=False) -> np.ndarray:
-    import daqp
-
-    no_rows = np.empty((0, len(offset)))
-    return daqp.solve(
-        matrix, offset, no_rows, upper, lower, is_avi=not symmetric, primal_tol=1e-10
-    )[0]
-
-
-def _extragradient(field, step, lower, upper) -> np.ndarray:
-    """Given the best constant step, whose cost is not counted."""
-    x = (lower + upper) / 2
-    for _ in range(200_000):
-        value = field(x)
-        if np.linalg.norm(x - np.clip(x - value, lower, upper)) <= RESIDUAL:
-            break
-        x = np.clip(x - step * field(np.clip(x - step * value, lower, upper)), lower, upper)
-    return x
-
-
-def _market(random, n):
-    """Costs and capacities such that some firms are idle, some full and the rest in between."""
-    costs, capacities = random.uniform(1, 10, n), random.uniform(1, 5, n)
-    intercept = 8 + 1.8 * n
-    return intercept, costs, capacities, (np.eye(n) + 1, costs - intercept, np.zeros(n), capacities)
-
-
-def _cournot(random, n, **goal) -> Row:
-    intercept, costs, capacities, problem = _market(random, n)
+def _cournot(n, **goal) -> Row:
+    intercept, costs, capacities, problem = market(n)
 
     def ours():
         return np.asarray(nf.solve(nf.games.cournot(intercept, 1, costs, capacities=capacities)).x)
@@ -103,32 +76,25 @@ def _cournot(random, n, **goal) -> Row:
         return x + x.sum() + problem[1]
 
     peers = {
-        "DAQP": partial(_daqp, *problem, symmetric=True),
-        "NumPy: extragradient": partial(_extragradient, field, 0.9 / (n + 1), *problem[2:]),
+        "DAQP": partial(by_daqp, *problem, symmetric=True),
+        "NumPy extragradient": partial(by_extragradient, field, 0.9 / (n + 1), *problem[2:]),
     }
     return _race(f"solve, Cournot, {n:,} firms", ours, peers, partial(_solves, *problem), **goal)
 
 
-def _monotone(random, n, batch=()):
-    """B B' + skew + 0.1 I on the box [-1, 1]."""
-    root, skew = random.normal(size=(2, *batch, n, n)) / np.sqrt(n)
-    matrix = root @ root.mT + (skew - skew.mT) / 2 + 0.1 * np.eye(n)
-    return matrix, random.normal(size=(*batch, n)), -np.ones(n), np.ones(n)
-
-
-def _affine(random, n, **goal) -> Row:
-    matrix, offset, lower, upper = problem = _monotone(random, n)
+def _affine(n, **goal) -> Row:
+    matrix, offset, lower, upper = problem = monotone(n)
 
     def ours():
         return np.asarray(nf.solve(nf.Game.affine(matrix, offset, nf.Box(lower, upper))).x)
 
     step = 0.9 / np.linalg.norm(matrix, 2)
-    loop = partial(_extragradient, lambda x: matrix @ x + offset, step, lower, upper)
-    peers = {"DAQP": partial(_daqp, *problem), "NumPy: extragradient": loop}
+    loop = partial(by_extragradient, lambda x: matrix @ x + offset, step, lower, upper)
+    peers = {"DAQP": partial(by_daqp, *problem), "NumPy extragradient": loop}
     return _race(f"solve, affine, {n:,} variables", ours, peers, partial(_solves, *problem), **goal)
 
 
-def _zero_sum(random, n, **goal) -> Row:
+def _zero_sum(n, **goal) -> Row:
     matrix = random.uniform(size=(n, n))
 
     def passes(z):
@@ -160,7 +126,7 @@ def _zero_sum(random, n, **goal) -> Row:
     def ours():
         return np.asarray(nf.solve(nf.games.zero_sum(matrix), GAP).x)
 
-    peers = {"QuantEcon": quantecon, "SciPy: HiGHS": highs, "noregret": noregret}
+    peers = {"QuantEcon": quantecon, "SciPy HiGHS": highs, "noregret": noregret}
     return _race(f"solve, zero-sum, {n:,} x {n:,}", ours, peers, passes, **goal)
 
 
@@ -168,9 +134,9 @@ def _firm_cost(own, total, margin):
     return own * (total + margin)
 
 
-def _by_costs(random, n, **goal) -> Row:
+def _by_costs(n, **goal) -> Row:
     """Both sides build their game beforehand, and differentiate the same costs."""
-    *_, problem = _market(random, n)
+    *_, problem = market(n)
     _, margins, lower, upper = problem
     game = nf.Game.aggregative(_firm_cost, [nf.Box(0, top) for top in upper], parameters=margins)
     case, passes = f"solve, from costs, {n} players", partial(_solves, *problem)
@@ -189,12 +155,14 @@ def _by_costs(random, n, **goal) -> Row:
     return replace(row, peer_name="nashopt", peer=whole - compiling, note=note)
 
 
-def _batch(random) -> Row:
-    matrices, offsets, lower, upper = problem = _monotone(random, 10, (1000,))
+def _batch() -> Row:
+    matrices, offsets, lower, upper = problem = monotone(10, (1000,))
     ours = jax.jit(jax.vmap(lambda a, b: nf.solve(nf.Game.affine(a, b, nf.Box(lower, upper))).x))
 
     def loop():
-        return np.array([_daqp(a, b, lower, upper) for a, b in zip(matrices, offsets, strict=True)])
+        return np.array(
+            [by_daqp(a, b, lower, upper) for a, b in zip(matrices, offsets, strict=True)]
+        )
 
     case, passes = "solve, batch of 1,000 ten-variable games", partial(_solves, *problem)
     return _race(
@@ -202,8 +170,8 @@ def _batch(random) -> Row:
     )
 
 
-def _crowd(random) -> Row:
-    margins = _market(random, 1000)[1].repeat(10) - 20_000
+def _crowd() -> Row:
+    margins = market(1000)[1].repeat(10) - 20_000
 
     def build_and_play():
         game = nf.Game.aggregative(_firm_cost, [nf.Orthant()] * 10_000, parameters=margins)
@@ -223,7 +191,7 @@ def _sparse_in_own_process(kind: str) -> Row:
 
 def _sparse(kind: str) -> list[float]:
     """A random graph's B B' + skew + 0.1 I, or convection and diffusion over an obstacle."""
-    random, n = np.random.default_rng(), 100_000
+    n = 100_000
     if kind == "random":
         draw = partial(scipy.sparse.random_array, (n, n), density=3 / n, data_sampler=random.normal)
         root, skew = draw(rng=random), draw(rng=random)
