@@ -2,17 +2,17 @@
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from ._degree import degree
+from ._function import blank
 from ._game import Game
 
 
 def is_affine(game: Game) -> bool:
     """Whether F is declared affine, or its traced program shows that it is."""
     declared = jax.eval_shape(lambda: game.affine_form) is not None
-    return declared or degree(game, jnp.zeros(game.size)) <= 1
+    return declared or degree(game, blank(game.size)) <= 1
 
 
 def dense_jacobian(game: Game, x: Array) -> Array:

@@ -28,7 +28,7 @@ def numbers(value: Any, name: str, *, finite: bool = True) -> Any:
     if is_traced(value):
         return jnp.asarray(value, dtype=float)
     try:
-        array = np.array(value, dtype=float)  # A copy, since JAX may share the memory it is given
+        array = _copy(np.asarray(value, dtype=float))  # JAX may share the memory it is given
     except (TypeError, ValueError) as error:
         raise InputError(f"`{name}` must be a number or an array of numbers: {error}") from None
     valid = np.isfinite(array) if finite else ~np.isnan(array)
@@ -36,3 +36,20 @@ def numbers(value: Any, name: str, *, finite: bool = True) -> Any:
         where = f" at index {np.argwhere(~valid)[0].tolist()}" if array.ndim else ""
         raise InputError(f"`{name}` holds {array[~valid][0]}{where}. Replace it with a number.")
     return array
+
+
+def _copy(array: np.ndarray) -> np.ndarray:
+    """A large copy starts on a 64-byte boundary, or else JAX would copy it again."""
+    if array.size < 10_000:
+        return array.copy()
+    room = np.empty(array.size + 7)
+    copy = room[-room.ctypes.data % 64 // 8 :][: array.size].reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def workable(*arrays: Any) -> tuple[Any, ...]:
+    """An array library, then `arrays` as its own: NumPy, which compiles nothing, unless traced."""
+    return (
+        (np, *map(np.asarray, arrays)) if is_eager() and not is_traced(arrays) else (jnp, *arrays)
+    )

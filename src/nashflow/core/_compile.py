@@ -26,9 +26,17 @@ def compiled(function: Function, *, optimize: bool = True, **options: Any) -> Fu
     level = {} if optimize else {"xla_backend_optimization_level": 0}
     outermost = jax.jit(function, compiler_options=_OPTIONS | level, **options)
     nested = jax.jit(function, **options)  # JAX refuses compiler options here
+    return cast(Function, _either(outermost, nested))
 
-    @wraps(function)
+
+def compiled_alone(function: Function) -> Function:
+    """Compiled when Python calls it, and inlined into any program that is being traced."""
+    return cast(Function, _either(jax.jit(function, compiler_options=_OPTIONS), function))
+
+
+def _either(eager: Callable[..., Any], traced: Callable[..., Any]) -> Any:
+    @wraps(traced, updated=())
     def call(*arguments: Any, **keywords: Any) -> Any:
-        return (outermost if is_eager() else nested)(*arguments, **keywords)
+        return (eager if is_eager() else traced)(*arguments, **keywords)
 
-    return cast(Function, call)
+    return call

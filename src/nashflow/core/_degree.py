@@ -21,7 +21,7 @@ LINEAR = frozenset(
 _PRODUCTS = frozenset({"mul", "dot_general", "bcoo_dot_general", "bcsr_dot_general"})
 
 
-def degree(function: Callable[[jax.Array], Any], x: jax.Array) -> float:
+def degree(function: Callable[[jax.Array], Any], x: Any) -> float:
     """At most what degree `function` is a polynomial in `x`; infinite where that can't be told."""
     return max(_propagate(jax.make_jaxpr(lambda x: function(x))(x).jaxpr, [1]), default=0)
 

@@ -1,5 +1,6 @@
 """The integral of a game's map along a straight line."""
 
+from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -16,6 +17,7 @@ from ._arrays import is_traced
 from ._compile import compiled
 from ._game import Game
 from ._quadrature import Integral, along
+from .sets import Box
 
 TOLERANCE = 1e-11
 _WORST_ERROR = max(1e-6, 1e4 * float(jnp.finfo(float).eps))
@@ -49,11 +51,11 @@ def path_integral_estimate(
     """
     if not is_traced(tol) and not 0 < tol < 1:
         raise InputError(f"`tol` is {tol}. Give a relative error between 0 and 1.")
-    return _integral(game, _end(game, a, "a"), _end(game, b, "b"), by_player, tol)
+    return _integral(game, anywhere(game, a, "a"), anywhere(game, b, "b"), by_player, tol)
 
 
-def _end(game: Game, x: Any, name: str) -> Any:
-    """A checked point. A plain NumPy one skips the trip to JAX, which outlasts a small integral."""
+def anywhere(game: Game, x: Any, name: str) -> Any:
+    """A checked point, in the set or not. A plain NumPy one skips the trip to JAX."""
     plain = isinstance(x, np.ndarray) and x.dtype == float and x.shape == (game.size,)
     return x if plain and np.isfinite(x).all() else game.point(x, name, feasible=False)
 
@@ -102,6 +104,8 @@ def _terms(game: Game, x: Array, move: Array) -> Array:
 
 
 def _sum(game: Game, terms: Array, by_player: bool) -> Array:
+    if by_player and isinstance(game.space, Box) and game.n_players == game.size:
+        return terms
     if by_player:
         return jax.ops.segment_sum(terms, game.owner, game.n_players, indices_are_sorted=True)
     return terms.sum(keepdims=True)
@@ -110,7 +114,15 @@ def _sum(game: Game, terms: Array, by_player: bool) -> Array:
 @eqx.filter_custom_jvp
 def _adaptive(path: tuple[Game, Array, Array], tol: Array, *, by_player: bool) -> Integral:
     game, a, b = path
-    return along(lambda x, t: _integrand(game, x, b - a, by_player), a, b, tol)
+
+    def totals(x: Array, _: Array) -> tuple[Array, Array]:
+        """`_integrand` in one pass, which XLA runs twice as fast but differentiates badly."""
+        terms, zero = _terms(game, x, b - a), jnp.zeros(())
+        add = partial(jax.tree.map, jnp.add)
+        value, size = jax.lax.reduce((terms, jnp.abs(terms)), (zero, zero), add, [0])
+        return _sum(game, terms, True) if by_player else value[None], size
+
+    return along(totals, a, b, tol)
 
 
 @_adaptive.def_jvp

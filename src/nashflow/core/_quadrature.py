@@ -1,8 +1,9 @@
 """Adaptive quadrature along a segment, as one loop that JAX can compile.
 
-Each half of the segment is walked from its end to the middle, so that both ends are resolved
-equally finely. A step fits a Chebyshev series through closed Clenshaw-Curtis nodes, and is halved
-until the series' tail is small. Closed nodes leave no gap in which a jump could hide.
+A step fits a Chebyshev series through closed Clenshaw-Curtis nodes, and is halved until the series'
+tail is small. Closed nodes leave no gap in which a jump could hide. The first step tries the whole
+segment. Failing that, each half is walked from its end to the middle, so that both ends are
+resolved equally finely.
 """
 
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from jax import Array
 Integrand = Callable[[Array, Array], tuple[Array, Array]]
 Sampler = Callable[[Array], tuple[Array, Array]]
 
-_ORDER = 16
+_ORDER = 32
 _MAX_STEPS = 200_000
 _SHORTEST_STEP = 1e-30
 _SHARE_PER_STEP = 1 / 64
@@ -61,43 +62,49 @@ def along(integrand: Integrand, a: Array, b: Array, tol: float | Array) -> Integ
     noise = 8 * jnp.finfo(a.dtype).eps * distance / jnp.where(length > 0, length, 1)
     allowed = tol * _SHARE_PER_STEP + noise
 
-    def half(side: Array) -> Integral:
+    def half(left: Array, side: Array) -> tuple[Array, Integral]:
         end, sign = jnp.where(side == 0, a, b), 1 - 2 * side
-        return _to_middle(lambda s: integrand(end + sign * s * (b - a), side + sign * s), allowed)
+        return _walk(lambda s: integrand(end + sign * s * (b - a), side + sign * s), left, allowed)
 
-    return Integral(*(part.sum(0) for part in jax.lax.map(half, jnp.arange(2.0))))
+    _, halves = jax.lax.scan(half, jnp.ones(()), jnp.arange(2.0))
+    return Integral(*(part.sum(0) for part in halves))
 
 
-def _to_middle(function: Sampler, allowed: Array) -> Integral:
-    zero = jnp.zeros(())
+def _walk(function: Sampler, left: Array, allowed: Array) -> tuple[Array, Integral]:
+    """Cover the length `left` in one step, or else reach the middle. Returns what remains."""
+    zero, goal = jnp.zeros(()), jnp.minimum(left, 0.5)
 
     def attempt(state: tuple[_Walk, Array]) -> tuple[_Walk, Array]:
         walk, typical = state
-        step = jnp.minimum(walk.step, 0.5 - walk.position)
-        piece, last = _piece(function, walk.position, step)
-        typical = jnp.where(walk.attempts == 0, last, typical)
+        step = jnp.where(walk.attempts == 0, left, jnp.minimum(walk.step, goal - walk.position))
+        piece, middle = _piece(function, walk.position, step)
+        typical = jnp.where(walk.attempts == 0, middle, typical)
         limit = allowed * (typical + walk.total.magnitude + piece.magnitude)
         finest = step < jnp.maximum(4 * jnp.finfo(step.dtype).eps * walk.position, _SHORTEST_STEP)
-        accept = ~(piece.error > limit) | finest
+        accept = (~(piece.error > limit) | finest) & ((step < 1) | jnp.isfinite(piece.magnitude))
         total = jax.tree.map(lambda t, p: t + jnp.where(accept, p, 0), walk.total, piece)
         step_after = step * jnp.where(accept, jnp.where(piece.error < 1e-3 * limit, 2, 1), 0.5)
         return _Walk(walk.position + accept * step, step_after, walk.attempts + 1, total), typical
 
     def unfinished(state: tuple[_Walk, Array]) -> Array:
         walk = state[0]
-        return (walk.position < 0.5) & (walk.attempts < _MAX_STEPS) & jnp.isfinite(walk.total.error)
+        return (
+            (walk.position < goal) & (walk.attempts < _MAX_STEPS) & jnp.isfinite(walk.total.error)
+        )
 
     nothing = Integral(jnp.zeros(jax.eval_shape(function, zero)[0].shape), zero, zero)
-    start = _Walk(zero, zero + 0.5, jnp.zeros((), int), nothing)
+    start = _Walk(zero, left, jnp.zeros((), int), nothing)
     walk, _ = jax.lax.while_loop(unfinished, attempt, (start, zero))
-    return walk.total._replace(error=jnp.where(walk.position < 0.5, jnp.inf, walk.total.error))
+    error = jnp.where(walk.position < goal, jnp.inf, walk.total.error)
+    return jnp.where(walk.position < 1, 0.5, zero), walk.total._replace(error=error)
 
 
 def _piece(function: Sampler, start: Array, step: Array) -> tuple[Integral, Array]:
-    """One step's integral, and the integrand's size at the step's far end."""
+    """One step's integral, and the integrand's size at the step's middle."""
     positions = start + step * _NODES
     values, sizes = jax.vmap(function)(positions)
     singular = (positions < jnp.finfo(positions.dtype).eps) & ~jnp.isfinite(sizes)
     values, sizes = jnp.where(singular[:, None], 0, values), jnp.where(singular, 0, sizes)
     error = jnp.abs(_TAIL @ values).sum()
-    return Integral(step * (_WEIGHTS @ values), step * error, step * (_WEIGHTS @ sizes)), sizes[-1]
+    piece = Integral(step * (_WEIGHTS @ values), step * error, step * (_WEIGHTS @ sizes))
+    return piece, sizes[_ORDER // 2]

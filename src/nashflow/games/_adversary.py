@@ -7,6 +7,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from nashflow.core import Game
+from nashflow.core._arrays import on_device, workable
 from nashflow.dynamics import Online
 from nashflow.solvers import solve
 
@@ -14,7 +15,8 @@ from nashflow.solvers import solve
 def farthest_equilibrium(games: Sequence[Game]) -> Online:
     """An adversary that sees each play, and picks the game whose equilibrium is farthest away."""
     Online(games)  # Refuses games that do not share one set, before any is solved.
-    equilibria = jnp.stack([solve(game).x for game in games])
+    xp, *points = workable(*(solve(game).x for game in games))
+    equilibria = on_device(xp.stack(points))
     return Online(games, Partial(_farthest, equilibria))
 
 

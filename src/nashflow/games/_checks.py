@@ -35,9 +35,10 @@ def checked(
     if array.shape not in ((), shape):
         wanted = f"one number, or an array of shape {shape}" if shape else "one number"
         raise InputError(f"`{name}` has shape {array.shape}. Give {wanted}.")
-    if isinstance(array, np.ndarray):
-        _check_range(array, name, above, least, most)
-    return array + np.zeros(shape)
+    if not isinstance(array, np.ndarray):
+        return array + np.zeros(shape)
+    _check_range(array, name, above, least, most)
+    return array if array.shape == shape else np.full(shape, array)
 
 
 def _check_range(array: np.ndarray, name: str, above: float, least: float, most: float) -> None:

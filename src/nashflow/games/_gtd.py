@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from nashflow.core import AbstractSet, Game, Players, Reals
+from nashflow.core._arrays import on_device, workable
 from nashflow.dynamics import Online
 
 from ._checks import parameter
@@ -51,7 +52,8 @@ class Transitions(eqx.Module):
         self.next_features = parameter(next_features, "next_features", self.features.shape)
         self.importance = parameter(importance, "importance", steps, least=0)
         discount = parameter(discount, "discount", least=0, most=1)
-        self.discounts = jnp.where(parameter(terminal, "terminal", steps) != 0, 0.0, discount)
+        xp, discount, terminal = workable(discount, parameter(terminal, "terminal", steps))
+        self.discounts = on_device(xp.where(terminal != 0, 0.0, discount))
 
     def moments(self) -> tuple[Array, Array, Array]:
         """A, b and the features' second moment C. The values' weights solve A w = b."""
@@ -118,10 +120,12 @@ class GTD(Game):
         They minimise `objective`. Where the data leave them open, they stay nearest to `start`.
         """
         start = parameter(start, "start", self.target.shape)
-        spread, axes = jnp.linalg.eigh(self.metric)
-        seen = spread > spread[-1] * spread.size * jnp.finfo(spread.dtype).eps
-        whiten = (seen / jnp.sqrt(jnp.where(seen, spread, 1)))[:, None] * axes.T
-        return start + jnp.linalg.lstsq(whiten @ self.matrix, whiten @ self._error(start))[0]
+        xp, matrix, target, metric, start = workable(self.matrix, self.target, self.metric, start)
+        spread, axes = xp.linalg.eigh((metric + metric.T) / 2)
+        seen = spread > spread[-1] * spread.size * xp.finfo(spread.dtype).eps
+        whiten = (seen / xp.sqrt(xp.where(seen, spread, 1)))[:, None] * axes.T
+        move = xp.linalg.lstsq(whiten @ matrix, whiten @ (target - matrix @ start))[0]
+        return on_device(start + move)
 
     @property
     def smooth_convex(self) -> bool:

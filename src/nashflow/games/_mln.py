@@ -11,6 +11,7 @@ from nashflow.core import AbstractSet, Game, Orthant
 from nashflow.core._arrays import numbers
 from nashflow.core._checks import whole
 from nashflow.core._compile import compiled
+from nashflow.core._explicit import Dense
 from nashflow.core._players import gather
 
 from ._checks import parameter
@@ -63,6 +64,10 @@ class MLN(Game):
     @property
     def affine_form(self) -> tuple[Array, Array]:
         return self.matrix, self.offset
+
+    @property
+    def explicit_form(self) -> Dense:
+        return Dense(np.asarray(self.matrix), np.asarray(self.offset))
 
 
 def mln(

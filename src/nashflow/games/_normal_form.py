@@ -66,6 +66,15 @@ class NormalForm(AbstractFiniteGame):
     def affine_form(self) -> tuple[Array, Array] | None:
         return _bimatrix_form(*self.tables) if len(self.tables) == 2 else None
 
+    @property
+    def explicit_form(self) -> Bilinear | None:
+        """A constant sum of costs shifts F across the simplices, which changes nothing on them."""
+        tables = np.asarray(self.tables)
+        rounding = 2 * np.finfo(tables.dtype).eps * np.ptp(tables[0])
+        return (
+            Bilinear(tables[0]) if len(tables) == 2 and np.ptp(tables.sum(0)) <= rounding else None
+        )
+
     def _expected(self, player: int, strategies: list[Array]) -> Array:
         table = jnp.moveaxis(self.tables[player], player, 0)
         for other in reversed(strategies[:player] + strategies[player + 1 :]):

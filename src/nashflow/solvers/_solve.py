@@ -12,7 +12,7 @@ from jax import Array
 from nashflow._errors import InputError, NotConverged
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced
-from nashflow.core._compile import compiled, is_eager
+from nashflow.core._compile import compiled
 
 from ._constraints import AbstractConstraint, Lagrangian, constrain, own_game
 from ._diagnosis import diagnose
@@ -67,7 +67,9 @@ def solve(
     if constraints:
         game = constrain(game, constraints)
         start = None if start is None else game.space.default_point().at[: start.size].set(start)
-    if is_eager() and (answer := solve_directly(game, start, tol)) is not None:
+    if is_traced((game, start, tol)):
+        return _solve_traced(game, start, tol, lenient, strict)
+    if (answer := solve_directly(game, start, tol)) is not None:
         return _package_direct(game, answer)
     units, first = pose(game, start, tol, lenient)
     if is_traced(first) or is_traced(units):
@@ -98,12 +100,24 @@ def _checked_tolerance(tol: Any) -> Any:
 
 
 def _solve_traced(game: Game, start: Any, tol: Any, lenient: bool, strict: bool) -> Equilibrium:
-    outcome = without_derivatives(_pose_and_find, game, start, tol, lenient)
+    outcome = _find_by_value(*jax.lax.stop_gradient((game, start, tol)), lenient)
+    if outcome is None:
+        outcome = without_derivatives(_pose_and_find, game, start, tol, lenient)
     x = outcome.x
-    if strict:
+    if strict and (is_traced(outcome) or not outcome.accepted):
         message = "`solve` found no equilibrium. Call it outside jit, vmap and grad to learn why."
         x = eqx.error_if(x, ~outcome.accepted, message)
     return _package(game, outcome._replace(x=as_root(game, x)))
+
+
+def _find_by_value(game: Game, start: Any, tol: Any, lenient: bool) -> Outcome | None:
+    """Under `grad` alone the numbers are known, so only the methods that are needed compile."""
+    if is_traced((game, start, tol)):
+        return None
+    if (answer := solve_directly(game, start, float(tol))) is not None:
+        return Outcome(*jax.device_put((answer.x, np.True_, np.True_, np.asarray(answer.steps))))
+    units, first = pose(game, start, tol, lenient)
+    return None if is_traced((units, first)) else find(Problem(game, *units), first)
 
 
 @compiled

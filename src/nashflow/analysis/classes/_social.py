@@ -41,7 +41,7 @@ def socially_convex(search: Search) -> Verdict:
 
 def has_quadratic_costs(search: Search) -> bool:
     """Whether the traced costs show that they are at most quadratic."""
-    return degree(search.game.costs, jnp.asarray(search.center)) <= 2
+    return degree(search.game.costs, search.center) <= 2
 
 
 @quick_jit

@@ -1,6 +1,7 @@
 """Stokes' bounds on the circulation around a triangle, by which the two regrets differ."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -8,9 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from nashflow.analysis._extremes import spectral_norm
 from nashflow.core import Game, path_integral
 from nashflow.core._affine import dense_jacobian
+from nashflow.core._arrays import on_device
 from nashflow.core._compile import compiled
+from nashflow.core._explicit import Dense
 from nashflow.dynamics import Run
 
 from ._hindsight import minimum
@@ -18,6 +22,7 @@ from ._replay import Replay, each_run
 
 # Where the largest derivatives are looked for: the corners, the sides' middles and the centre.
 _PROBES = np.vstack([np.eye(3), (1 - np.eye(3)) / 2, np.full(3, 1 / 3)])
+_ROUNDS_AT_ONCE = 256  # Few enough to stay in the cache
 
 
 class CurlBounds(NamedTuple):
@@ -38,9 +43,11 @@ class CurlBounds(NamedTuple):
 
 def circulation(game: Game, a: Any, b: Any, c: Any) -> tuple[Array, CurlBounds]:
     """The sum of the path integrals from `a` to `b` to `c` to `a`, and bounds on its size."""
-    a, b, c = (game.point(x, name) for x, name in zip((a, b, c), "abc", strict=True))
-    around = path_integral(game, a, b) + path_integral(game, b, c) + path_integral(game, c, a)
-    tight, stokes, exact = _by_round(Replay(game, None, b[None]), a[None], c[None])
+    a, b, c = (np.asarray(game.point(x, name)) for x, name in zip((a, b, c), "abc", strict=True))
+    around = on_device(
+        sum(np.asarray(path_integral(game, *ends)) for ends in pairwise([a, b, c, a]))
+    )
+    tight, stokes, exact = _by_round(Replay(game, None, on_device(b[None])), a[None], c[None])
     return around, CurlBounds(tight[0], stokes[0], exact)
 
 
@@ -55,20 +62,29 @@ def curl_bounds(run: Run, comparator: Any = None, *, reference: Any = "previous"
 
 
 def _by_round(replay: Replay, references: Array, comparators: Array) -> CurlBounds:
-    triangles = np.stack([references, replay.plays, comparators], axis=1)
-    affine, every = replay.affine, np.arange(len(triangles))
+    corners = np.broadcast_arrays(*map(np.asarray, (references, replay.plays, comparators)))
+    affine, every = replay.affine, np.arange(len(replay.plays))
     rounds, places = replay.distinct() if affine else (every, every)
-    curls = np.asarray(_curls(replay, rounds, triangles[rounds], affine))[places]
-    return CurlBounds(_area(triangles) * curls[:, 0], _area(triangles) * curls[:, 1], affine)
+    curls = _largest_curls(replay, rounds, np.stack([c[rounds] for c in corners], 1))[places]
+    pieces = [np.s_[first : first + _ROUNDS_AT_ONCE] for first in every[::_ROUNDS_AT_ONCE]]
+    area = np.concatenate([_area(*(corner[piece] for corner in corners)) for piece in pieces])
+    return CurlBounds(area * curls[:, 0], area * curls[:, 1], affine)
 
 
-def _area(triangles: np.ndarray) -> np.ndarray:
+def _area(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
     """Half of base times height, which unlike the Gram determinant keeps thin triangles exact."""
-    base, side = triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
-    length = np.linalg.norm(base, axis=1, keepdims=True)
-    unit = base / np.where(length > 0, length, 1)
-    height = side - unit * np.sum(unit * side, axis=1, keepdims=True)
-    return length[:, 0] * np.linalg.norm(height, axis=1) / 2
+    base, side = b - a, c - a
+    square = np.vecdot(base, base)
+    side -= base * (np.vecdot(base, side) / np.where(square > 0, square, 1))[:, None]
+    return np.sqrt(square) * np.sqrt(np.vecdot(side, side)) / 2
+
+
+def _largest_curls(replay: Replay, rounds: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """For each of `rounds`, both bounds over its triangle's area."""
+    if replay.online is None and isinstance(form := replay.first.explicit_form, Dense):
+        matrix = form.matrix
+        return np.array([[spectral_norm(matrix - matrix.T), np.sqrt(8) * spectral_norm(matrix)]])
+    return np.asarray(_curls(replay, rounds, triangles, replay.affine))
 
 
 @partial(compiled, static_argnums=3)

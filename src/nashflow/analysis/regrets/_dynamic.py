@@ -3,11 +3,11 @@
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from nashflow._errors import NotConverged
+from nashflow.core import Game
 from nashflow.core._compile import compiled
 from nashflow.core._function import Function
 from nashflow.dynamics import Run
@@ -36,7 +36,7 @@ def dynamic_regret(run: Run, *, reference: Any = "previous") -> Regret:
     if by_rule or len(rounds) > _SOLVED_IN_TURN:
         equilibria, solved = _equilibria(replay, rounds)
     else:
-        equilibria, solved = zip(*(_equilibrium(replay, k) for k in rounds), strict=True)
+        equilibria, solved = zip(*(_equilibrium(_game(replay, k)) for k in rounds), strict=True)
     if not np.all(solved):
         raise NotConverged(
             f"No equilibrium was found for round {rounds[np.argmin(solved)] + 1}. "
@@ -45,11 +45,14 @@ def dynamic_regret(run: Run, *, reference: Any = "previous") -> Regret:
     return regret(run, np.asarray(equilibria)[places], reference=reference)
 
 
-def _equilibrium(replay: Replay, k: Array) -> tuple[Array, Array]:
-    found = solve(replay.game(jnp.asarray(k)), strict=False)
+_game = compiled(Replay.game)
+
+
+def _equilibrium(game: Game) -> tuple[Array, Array]:
+    found = solve(game, strict=False)
     return found.x, found.converged
 
 
 @compiled
 def _equilibria(replay: Replay, rounds: Array) -> tuple[Array, Array]:
-    return jax.lax.map(lambda k: _equilibrium(replay, k), rounds)
+    return jax.lax.map(lambda k: _equilibrium(replay.game(k)), rounds)

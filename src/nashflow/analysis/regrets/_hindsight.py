@@ -15,6 +15,7 @@ from nashflow._errors import NotConverged
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, basis, projector, spectrum
 from nashflow.core import Game
 from nashflow.core._affine import dense_jacobian
+from nashflow.core._arrays import on_device
 from nashflow.core._compile import compiled
 from nashflow.core._path_integral import integral
 from nashflow.dynamics import Run
@@ -61,10 +62,14 @@ def best_fixed(run: Run, *, reference: Any = "previous") -> Hindsight:
 
 def minimum(replay: Replay, references: Array) -> Hindsight:
     """The least mean path integral from `references`."""
-    starts = [replay.plays.mean(0), replay.plays[-1]]
+    plays = np.asarray(replay.plays)
+    starts = [plays.mean(0), plays[-1]]
     if replay.online is None and replace(replay, view=None).affine:
         # The gradient is then affine in the plays and the references, so their means will do.
-        replay, references = replace(replay, plays=starts[0][None]), references.mean(0)[None]
+        replay, references = (
+            replace(replay, plays=on_device(starts[0][None])),
+            on_device(np.mean(np.asarray(references), 0)[None]),
+        )
     space = replay.first.space
     if replay.affine and space.size <= LARGEST_SPECTRUM:
         curvature, slope = jax.device_get(_quadratic(replay, references))
@@ -75,7 +80,7 @@ def minimum(replay: Replay, references: Array) -> Hindsight:
             return Hindsight(found.x, True)
     loss = partial(_loss, replay, references)
     size = float(np.abs(replay.plays).max()) or 1.0
-    ends = [_descend(loss, np.asarray(start), size) for start in starts]
+    ends = [_descend(loss, start, size) for start in starts]
     return Hindsight(jnp.asarray(_polish(loss, *min(ends, key=lambda end: end[0]), size)), False)
 
 

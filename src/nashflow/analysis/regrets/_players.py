@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.core import Game
+from nashflow.core import Box, Game
 from nashflow.core._compile import compiled
 from nashflow.core._path_integral import integral, trusted
 from nashflow.dynamics import Run
@@ -45,6 +45,12 @@ class Unilateral(AbstractDerived):
     def __call__(self, u: Array) -> Array:
         if type(self.model).deviation_costs is not Game.deviation_costs:
             return jax.grad(lambda u: self.model.deviation_costs(u, self.play).sum())(u)
+        if (form := self.affine_form) is not None:
+            move = u - self.play
+            scalars = isinstance(self.space, Box) and self.n_players == self.size
+            return self.model(self.play) + (
+                form[0].diagonal() * move if scalars else form[0] @ move
+            )
         own = self.owner[None] == jnp.arange(self.n_players)[:, None]
         fields = jax.vmap(self.model)(jnp.where(own, u[None], self.play[None]))
         return jnp.where(own, fields, 0).sum(0)

@@ -2,10 +2,13 @@
 
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from nashflow.core import Game
+from nashflow.core._affine import is_affine
 from nashflow.core._compile import compiled
 from nashflow.core._path_integral import integral, trusted
 from nashflow.dynamics import Run
@@ -49,17 +52,20 @@ def regret(run: Run, comparator: Any = None, *, reference: Any = "previous") -> 
     references = replay.references(reference)
     comparator, exact = minimum(replay, references) if comparator is None else (comparator, True)
     comparators = replay.points(comparator, "comparator")
-    *sides, first_order = _rounds(replay, references, comparators)
-    direct, to_play, to_comparator = (np.asarray(trusted(side)) for side in sides)
+    sides, first_order = _rounds(replay, references, comparators)
+    direct, to_play, to_comparator = np.asarray(trusted(sides)).T
     one_step, two_step, linear = np.cumsum([direct, to_play - to_comparator, first_order], axis=1)
     moves = getattr(comparator, "ndim", 1) == 2
-    used = np.asarray(comparators if moves else comparators[0])
+    used = np.asarray(comparators)[np.s_[:] if moves else 0]
     return Regret(np.arange(1, run.steps + 1), one_step, two_step, linear, used, exact)
 
 
 @compiled
 def _rounds(replay: Replay, references: Array, comparators: Array) -> tuple[Any, ...]:
     def one(game: Game, x: Array, o: Array, u: Array) -> tuple[Any, ...]:
-        return integral(game, u, x), integral(game, o, x), integral(game, o, u), game(x) @ (x - u)
+        ends = jnp.stack([u, o, o]), jnp.stack([x, x, u])
+        at_once = 3 if is_affine(game) else None
+        sides = jax.lax.map(lambda side: integral(game, *side), ends, batch_size=at_once)
+        return sides, game(x) @ (x - u)
 
     return replay.each(one, references, comparators)

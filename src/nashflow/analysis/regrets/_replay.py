@@ -14,7 +14,7 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.core._affine import is_affine
-from nashflow.core._arrays import numbers
+from nashflow.core._arrays import numbers, on_device
 from nashflow.core._compile import compiled
 from nashflow.core._function import Function
 from nashflow.dynamics import Online, Run
@@ -22,6 +22,8 @@ from nashflow.dynamics._run import check_run
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+_NUMBERS_AT_ONCE = 2**21  # A game of shared costs takes size^2 numbers to evaluate
 
 
 class Replay(eqx.Module):
@@ -41,7 +43,7 @@ class Replay(eqx.Module):
             raise InputError("This run's game added actions as it went. Play it with fixed ones.")
         if "x" not in run.history or not run.steps or len(run.history["x"]) != run.steps:
             raise InputError('Regret needs every play. Call `play` with record="x" and at=1.')
-        return Replay(run.game, run.online, jnp.asarray(run.history["x"]))
+        return Replay(run.game, run.online, on_device(run.history["x"]))
 
     def game(self, k: Array) -> Game:
         """The game of round `k`."""
@@ -50,12 +52,19 @@ class Replay(eqx.Module):
         return game if self.view is None else self.view(game, x)
 
     def each(self, function: Callable[..., Any], *rows: Array) -> Any:
-        """`function(game, play, *row)` for each round in turn, stacked."""
+        """`function(game, play, *row)` for each round, stacked. A lone row serves all rounds."""
 
         def one(k: Array) -> Any:
-            return function(self.game(k), self.plays[k], *(row[k] for row in rows))
+            return function(self.game(k), self.plays[k], *(row[k % len(row)] for row in rows))
 
-        return jax.lax.map(one, jnp.arange(len(self.plays)))
+        rounds, size = self.plays.shape
+        if self.online is not None or not is_affine(self.game(jnp.array(0))):
+            return jax.lax.map(one, jnp.arange(rounds))
+        # One matrix serves all rounds, so it multiplies many at once. The last batch is padded.
+        count = min(rounds, -(-rounds * size**2 // _NUMBERS_AT_ONCE))
+        batches = jnp.arange(count * -(-rounds // count)).clip(max=rounds - 1).reshape(count, -1)
+        found = jax.lax.map(jax.vmap(one), batches)
+        return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:])[:rounds], found)
 
     @property
     def affine(self) -> bool:
@@ -64,19 +73,21 @@ class Replay(eqx.Module):
 
     def distinct(self) -> tuple[np.ndarray, np.ndarray]:
         """One round for each game that is known to recur, and each round's place among them."""
+        if self.online is None:
+            return np.zeros(1, int), np.zeros(len(self.plays), int)
         _, rounds, places = np.unique(_labels(self), axis=0, return_index=True, return_inverse=True)
         return rounds, places.ravel()
 
     def points(self, given: Any, name: str) -> Array:
-        """One point for each round: a checked table of them, or one strategy repeated."""
+        """A checked table with one point for each round, or with one row for all."""
         if not (eqx.is_array(given) and given.ndim == 2):
-            return jnp.broadcast_to(self.first.point(given, name), self.plays.shape)
+            return on_device(np.asarray(self.first.point(given, name))[None])
         if given.shape != self.plays.shape:
             raise InputError(
                 f"`{name}` has shape {given.shape}. Give one joint strategy, or an array of shape "
                 f"{self.plays.shape} with one for each round."
             )
-        table = jnp.asarray(numbers(given, name))
+        table = on_device(numbers(given, name))
         inside = _inside(self.first, table)
         if not inside.all():
             self.first.point(table[inside.argmin()], f"{name}[{inside.argmin()}]")
@@ -85,11 +96,11 @@ class Replay(eqx.Module):
     def references(self, given: Any) -> Array:
         """The point o_t from which each round's loss is measured."""
         if not isinstance(given, str):
-            return self.points(given, "reference")
+            return jnp.broadcast_to(self.points(given, "reference"), self.plays.shape)
         if given not in ("previous", "played"):
             raise InputError(f'`reference` is {given!r}. Give "previous", "played" or a strategy.')
         plays = np.asarray(self.plays)
-        return self.plays if given == "played" else jnp.asarray(np.vstack([plays[:1], plays[:-1]]))
+        return self.plays if given == "played" else on_device(np.vstack([plays[:1], plays[:-1]]))
 
 
 def each_run(
@@ -128,8 +139,7 @@ def _inside(game: Game, points: Array) -> Array:
 def _labels(replay: Replay) -> Array:
     """A row for each round, equal only between rounds that have the same game."""
     online, rounds = replay.online, jnp.arange(1, len(replay.plays) + 1)
-    if online is None:
-        return jnp.zeros((len(rounds), 1), int)
+    assert online is not None
     if isinstance(online.games, Function):
         return rounds[:, None]
     labels = [] if online.games is None else [jax.vmap(online.index_at)(rounds, replay.plays)]

@@ -95,7 +95,7 @@ _compiled_steps = compiled(lambda schedule, rounds: jax.vmap(schedule)(rounds))
 
 
 def _steps(schedule: AbstractSchedule, rounds: np.ndarray) -> np.ndarray:
-    padded = np.resize(rounds, _ROUNDS_AT_ONCE)
+    padded = np.pad(rounds, (0, _ROUNDS_AT_ONCE - rounds.size), "edge")
     return np.asarray(_compiled_steps(schedule, padded))[: rounds.size]
 
 

@@ -6,12 +6,11 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, numbers, on_device
-from nashflow.core._compile import is_eager
+from nashflow.core._arrays import is_traced, numbers, on_device, workable
+from nashflow.core._compile import compiled_alone
 
 from ._base import AbstractSet, as_shape
 
@@ -33,7 +32,7 @@ class Ball(AbstractSet):
                 f"`center` has shape {center.shape}, but the ball has shape {self.shape}. "
                 "Give one number, or one per coordinate."
             )
-        xp = np if is_eager() else jnp
+        xp, center = workable(center)
         self.center = on_device(xp.broadcast_to(center, self.shape).ravel())
         self.radius = on_device(radius)
 
@@ -45,6 +44,7 @@ class Ball(AbstractSet):
     def diameter(self) -> Array:
         return 2 * self.radius
 
+    @compiled_alone
     def project(self, x: Array) -> Array:
         offset = x - self.center
         outside = offset @ offset > self.radius**2

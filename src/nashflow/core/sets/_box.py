@@ -11,6 +11,7 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import is_traced, numbers, on_device
+from nashflow.core._compile import compiled_alone
 
 from ._base import AbstractSet, as_shape
 
@@ -47,6 +48,7 @@ class Box(AbstractSet):
     def factor_of(self) -> Array:
         return jnp.arange(self.size, dtype=jnp.int32)
 
+    @compiled_alone
     def project(self, x: Array) -> Array:
         return jnp.where(x <= self.lower, self.lower, jnp.where(x >= self.upper, self.upper, x))
 

@@ -12,6 +12,7 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import is_traced, on_device
+from nashflow.core._compile import compiled_alone
 
 from ._base import AbstractSet
 from ._box import Box
@@ -64,6 +65,7 @@ class Blocks(AbstractSet):
         """The part of `x` that belongs to each of `factors`."""
         return jnp.split(x, np.cumsum([s.size for s in self.factors[:-1]]))
 
+    @compiled_alone
     def project(self, x: Array) -> Array:
         return self._each("project", self.split(x))
 
@@ -113,6 +115,7 @@ class Copies(AbstractSet):
     def factor_of(self) -> Array:
         return jnp.arange(self.size, dtype=jnp.int32) // self.stacked.size
 
+    @compiled_alone
     def project(self, x: Array) -> Array:
         return self._each(type(self.stacked).project, x.reshape(self.count, -1))
 

@@ -12,6 +12,7 @@ from jax import Array, lax
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import is_traced, numbers, on_device
+from nashflow.core._compile import compiled_alone
 
 from ._base import AbstractSet, as_shape
 
@@ -104,6 +105,7 @@ class Simplices(AbstractSet):
         scale = self.mass / jnp.where(total > 0, total, 1.0)
         return jnp.where(self.active, weights * self.spread(scale), 0.0)
 
+    @compiled_alone
     def project(self, x: Array) -> Array:
         # Measuring from the largest coordinate keeps the mass from being lost to rounding.
         x = jnp.where(self.active, x - self.spread(lax.stop_gradient(self.max(x))), 0.0)

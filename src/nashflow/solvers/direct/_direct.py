@@ -8,12 +8,14 @@ from numpy.linalg import norm
 from nashflow.core import Box, Game
 from nashflow.core._explicit import Aggregate, Bilinear, Dense
 from nashflow.core.sets._box import centre
-from nashflow.solvers._constraints import Lagrangian
+from nashflow.solvers._constraints import Lagrangian, own_game
 from nashflow.solvers._plan import SMALL
 from nashflow.solvers._problem import FARTHEST
 
 from ._box import balance_total, pivot_blocks
 from ._simplex import simplex_method
+
+_MOST_ENTRIES = 400**2  # Beyond about this, interior points outrun the simplex method
 
 
 class Answer(NamedTuple):
@@ -31,15 +33,26 @@ def solve_directly(game: Game, start: Any, tol: float) -> Answer | None:
         return None
     form, space, answer = game.explicit_form, game.space, None
     with np.errstate(all="ignore"):
-        if isinstance(form, Bilinear) and min(form.matrix.shape) <= SMALL:
+        if isinstance(form, Bilinear) and form.matrix.size <= _MOST_ENTRIES:
             answer = _on_simplices(form)
         elif isinstance(space, Box) and (
             isinstance(form, Aggregate) or (isinstance(form, Dense) and game.size <= SMALL)
         ):
             answer = _on_box(form, np.asarray(space.lower), np.asarray(space.upper), start)
         if answer and answer.residual <= tol * min(answer.size, 1) and norm(answer.x) <= FARTHEST:
-            return answer
+            return answer if _is_convex(own_game(game)) else None
     return None
+
+
+def _is_convex(game: Game) -> bool:
+    """Whether no player can gain by leaving a point at which the first-order conditions hold."""
+    if not game.has_costs or game.smooth_convex:
+        return True
+    form, players = game.explicit_form, game.players
+    assert form is not None
+    assert players is not None
+    owner, matrix = np.repeat(range(players.count), players.sizes), form.dense().matrix
+    return bool(np.linalg.eigvalsh((matrix + matrix.T) * np.equal.outer(owner, owner))[0] > 0)
 
 
 def _on_box(form: Aggregate | Dense, lower: np.ndarray, upper: np.ndarray, start: Any) -> Answer:
