@@ -108,7 +108,8 @@ class Extras:
 
         solved = {result.kind: result}
         for kind in {"system", *["user"] * self.price_of_anarchy} - {result.kind}:
-            solved[kind] = solving.solve("Assigning again", result.network, objective=kind)
+            again = {"objective": kind, "start": result}
+            solved[kind] = solving.solve("Assigning again", result.network, **again)
             found.solved.append(solved[kind])
         if not all(one.converged for one in solved.values()):
             return

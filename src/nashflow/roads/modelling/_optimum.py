@@ -57,8 +57,13 @@ class Anarchy(Tabular):
 
 def price_of_anarchy(network: Network | Assignment, gap: float = 1e-10, **options: Any) -> Anarchy:
     """Solve for both the user equilibrium and the system optimum. Options are those of `assign`."""
-    optimum = system_optimum(network, gap, **options)
-    return Anarchy(solved(network, gap, **options | {"objective": "user"}), optimum)
+    user = options | {"objective": "user"}
+    if not isinstance(network, Network):
+        optimum = system_optimum(network, gap, **options)
+        return Anarchy(solved(network, gap, **user), optimum)
+    network.cost.marginal()  # which may refuse, so before solving
+    equilibrium = solved(network, gap, **user)
+    return Anarchy(equilibrium, system_optimum(equilibrium, gap, **options))
 
 
 @dataclass(frozen=True, eq=False)

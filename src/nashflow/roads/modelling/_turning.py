@@ -53,7 +53,7 @@ def _least(price: Floats, matrix: Any, totals: Floats) -> Floats:
     from scipy.optimize import linprog
 
     scale = max(np.abs(totals).max(), 1e-300) / 1e4  # the solver's tolerances are absolute
-    solution = linprog(price, A_eq=matrix, b_eq=totals / scale)
+    solution = linprog(price, A_eq=matrix, b_eq=totals / scale, options={"presolve": False})
     if not solution.success:
         raise RuntimeError(f"The turning flows could not be found: {solution.message}")
     return np.maximum(solution.x, 0) * scale
