@@ -195,6 +195,8 @@ def test_check_tells_good_poor_and_infeasible_flows_apart(nashflow, town):
     assert check(30, 0, "--out", OUT).code == 0
     assert json.loads((OUT / "check.json").read_text())["relative_gap"] == pytest.approx(0.5)
     assert check(30, 0, "--gap", 0.1).code == 3
+    assert "wrong pairs may pass" in check(10, 20, "--no-solve")[1]
+    assert "wrong pairs may pass" not in check(10, 20)[1]
     code, _, err = check(10, 10)
     assert code == 3
     assert "infeasible" in err

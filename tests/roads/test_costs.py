@@ -95,6 +95,12 @@ def test_a_custom_cost_is_its_function():
     np.testing.assert_allclose(copy.time(FLOW), bpr(FLOW, FREE, CAPACITY, POWER))
 
 
+@pytest.mark.parametrize("links", [700, 20_000])
+def test_many_links_are_integrated_in_pieces(links):
+    cost, flow = CustomCost(lambda flow: np.exp(flow)), np.linspace(0, 3, links)
+    np.testing.assert_allclose(cost.integral(flow), np.expm1(flow), rtol=1e-12)
+
+
 def test_a_kink_is_integrated_nearly_and_a_given_integral_exactly():
     def queue(flow):
         return 1 + np.maximum(flow - 5, 0)

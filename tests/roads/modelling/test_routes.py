@@ -199,9 +199,9 @@ def test_routes_spell_ids_of_any_length_and_script(solved):
     network = solved.network
     names = np.array(["ÿþ東 "[: i % 5] * (i % 4) + str(i) for i in range(network.n_links)])
     named = replace(network, link_ids=names, node_ids=names[: network.n_nodes], zone_ids=None)
-    routes = route_flows(assign(replace(named, classes=network.classes * 2), 1e-3))
+    routes = route_flows(assign(replace(named, classes=network.classes * 5), 1e-3))
     table, each = routes.table(), range(len(routes))
-    assert len(routes) > 1000
+    assert len(routes) > 4000
     assert table["nodes"].tolist() == [" ".join(routes.node_ids(r)) for r in each]
     assert table["links"].tolist() == [" ".join(routes.link_ids(r)) for r in each]
     assert route_flows(solved, origins=[]).to_frame().empty
@@ -214,3 +214,10 @@ def test_select_link_does_not_depend_on_batches(busy, monkeypatch):
     split = select_link(busy, links)
     np.testing.assert_allclose(split.flow, whole.flow)
     np.testing.assert_array_equal(np.concatenate(split.trips), np.concatenate(whole.trips))
+
+
+def test_a_time_skim_that_is_the_whole_cost_is_its_own_matrix(city, cheapest):
+    closed = nf.roads.Scenario(close=city.link_ids[-1]).apply(city)
+    found, time = skims(closed), np.append(city.cost.free_time[:-1], np.inf)
+    found["cost"][:] = 0
+    np.testing.assert_allclose(found["time"], cheapest(city, time)[np.ix_(city.zones, city.zones)])

@@ -52,7 +52,7 @@ class LinkEditor:
 
     def __init__(self, network: Network, rows: Indices | None = None) -> None:
         def copy(values: Any) -> NDArray[Any]:
-            column = np.broadcast_to(values, network.n_links)
+            column = np.asarray(values) if np.ndim(values) else np.full(network.n_links, values)
             return column.copy() if rows is None else column[rows]
 
         self._network = network
@@ -61,7 +61,9 @@ class LinkEditor:
             for name, values in network.cost.columns().items()
         }
         own = {name: getattr(network, name) for name in _OWN}
-        self.own = {name: copy(0.0 if x is None else x).astype(float) for name, x in own.items()}
+        self.own = {
+            name: copy(0.0 if x is None else np.asarray(x, float)) for name, x in own.items()
+        }
         self.banned = [copy(False if v.banned is None else v.banned) for v in network.classes]
 
     def change(self, links: Indices | Mask, values: Mapping[str, Any]) -> None:

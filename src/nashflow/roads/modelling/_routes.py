@@ -15,7 +15,7 @@ from nashflow.roads.assignment._bush import Bush, empty_bush, grow
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.assignment._result import Assignment
 from nashflow.roads.modelling._naming import pair_keys, zone_nodes
-from nashflow.roads.modelling._spelling import spelled
+from nashflow.roads.modelling._spelling import Words, lines
 from nashflow.roads.modelling._totals import edge_costs, require_assignment
 from nashflow.roads.paths._graph import Graph
 from nashflow.roads.paths._router import Block, Workspace
@@ -69,10 +69,11 @@ class Routes(Tabular):
         """A row for each route, with its `nodes` and `links` as ids between spaces."""
         network = self.network
         keys = pair_keys(network, self.vehicle_class, self.origin, self.destination)
-        stops = np.insert(network.head[self.links], self.first[:-1], self.origin)
+        nodes = Words.of(network.node_ids)
+        heads = nodes._replace(span=nodes.span[network.head])
         texts = {
-            "nodes": spelled(network.node_ids, stops, self.first + np.arange(self.first.size)),
-            "links": spelled(network.link_ids, self.links, self.first),
+            "nodes": lines(heads, self.links, self.first, nodes.span[self.origin]),
+            "links": lines(Words.of(network.link_ids), self.links, self.first),
         }
         return keys | {"flow": self.flow, "cost": self.cost} | texts
 

@@ -84,8 +84,7 @@ def skims(
         "toll": np.pad(network.toll, turns),
     }
     parts = {name: parts[name] for name in measures if name != "cost"}
-    matrices = _measure(router, router.edge_cost(cost), list(parts.values()), nodes)
-    by_name = dict(zip(["cost", *parts], matrices, strict=True))
+    by_name = _by_name(router, router.edge_cost(cost), parts, nodes)
     return Skims(zone_labels(network, nodes), {name: by_name[name] for name in measures})
 
 
@@ -114,6 +113,16 @@ def _check(measures: Sequence[str], n_zones: int) -> None:
         )
 
 
+def _by_name(
+    router: Router, cost: Floats, parts: dict[str, Floats], nodes: Indices
+) -> dict[str, Floats]:
+    """A part that is the whole cost, as time often is, needs no routes to be traced."""
+    traced = {name: x for name, x in parts.items() if not ((x == cost) | np.isinf(cost)).all()}
+    least, *others = _measure(router, cost, list(traced.values()), nodes)
+    whole = {name: least.copy() for name in parts.keys() - traced.keys()}
+    return {"cost": least} | whole | dict(zip(traced, others, strict=True))
+
+
 def _measure(router: Router, cost: Floats, parts: list[Floats], nodes: Indices) -> Floats:
     """The matrix of cheapest costs, and then one for each part summed along the same routes."""
     matrices = np.empty((1 + len(parts), nodes.size, nodes.size))
@@ -121,7 +130,10 @@ def _measure(router: Router, cost: Floats, parts: list[Floats], nodes: Indices) 
     sinks = router.sink[nodes]
 
     def fill(block: Block, space: Workspace) -> None:
-        _fill(router.graph, cost, by_edge, block, space.distance, space.tree, sinks, matrices)
+        summed = np.empty((router.n_vertices, len(parts)))
+        _fill(
+            router.graph, cost, by_edge, block, space.distance, space.tree, sinks, summed, matrices
+        )
 
     blocks = router.blocks(Trips(nodes, nodes, np.ones(nodes.size)))
     list(router.search(router.metric(cost), blocks, fill))
@@ -138,10 +150,10 @@ def _fill(
     distance: Floats,
     tree: Tree,
     sinks: Indices,
+    summed: Floats,
     matrices: Floats,
 ) -> None:
     n_parts = parts.shape[1]
-    summed = np.empty((tree.via.size, n_parts))
     for lane in range(block.source.size):
         row = block.start + lane
         plant(tree, block.source[lane])
