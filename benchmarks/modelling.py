@@ -1,125 +1,102 @@
-"""Scenarios, classes, skims, select link and check, on Austin or else a synthetic city."""
+"""What is worked out from an assignment: skims, select link, routes and the check."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 import nashflow as nf
-from benchmarks.harness import TNTP, Row, best, fresh_seed, once
-from nashflow.roads import Assignment, Network
-
-AUSTIN = TNTP / "Austin"
-CLOSURES = 9
+from benchmarks import modelling_baselines as by_scipy
+from benchmarks.harness import Row, best, once, versus
+from benchmarks.modelling_cases import ask_peer, austin, beside_peer, case, cities, target, timed
+from nashflow.roads import Assignment, Routes
 
 
 def rows() -> Iterator[Row]:
-    random = np.random.default_rng()
-    small = nf.roads.read(f"city:links=2000,seed={fresh_seed()}")
-    large = nf.roads.read(AUSTIN if AUSTIN.exists() else "city:links=20000")
-    for network in (small, large):
+    for network in (*cities(20_000), austin()):
         base = nf.roads.assign(network)
-        yield from (_skims(base), _select_link(base), *_checks(base))
-    yield _two_classes(large, random)
-    yield _closures(base, random)
+        yield from (*_skims(base), *_routes(base), *_checks(base))
 
 
-def _closures(base: Assignment, random: np.random.Generator) -> Row:
-    """One used link from each ninth of the range of flows, less those that would strand trips."""
-    used = np.flatnonzero(base.flow > 0)
-    times = []
-    for stratum in np.array_split(used[np.argsort(base.flow[used])], CLOSURES):
-        for link in random.permutation(base.network.link_ids[stratum]):
-            closed = nf.roads.Scenario(close=link).apply(base.network)
-            try:
-                warm = once(partial(nf.roads.assign, closed, start=base))
-            except nf.InputError:
-                continue
-            times.append((warm, once(partial(nf.roads.assign, closed))))
-            break
-    ratios = [cold / warm for warm, cold in times]
-    warm, cold = np.median(times, axis=0)
-    return Row(
-        f"{base.network.name}: warm solve to 1e-8 after closing one link",
-        warm,
-        peer_name="a cold solve",
-        peer=cold,
-        target=3,
-        note=f"Medians over {len(times)} used links, drawn evenly by flow; "
-        f"{min(ratios):.1f}x to {max(ratios):.1f}x.",
+def _skims(base: Assignment) -> Iterator[Row]:
+    network, skims = base.network, partial(nf.roads.skims, base)
+    theirs = partial(by_scipy.zone_costs, network, base.cost)
+    name, goal = f"{network.name}: cost skim", target(network)
+    yield versus(
+        name, lambda: skims(measures="cost")["cost"], "SciPy Dijkstra", theirs, target=goal
     )
+    row, found = timed(network, "all four skims", skims)
+    (answer,) = ask_peer(case(network, time=base.cost))
+    if answer:
+        np.testing.assert_allclose(found["cost"], answer["time"], atol=1e-8)
+    yield beside_peer(row, [answer])
 
 
-def _two_classes(network: Network, random: np.random.Generator) -> Row:
-    cars = replace(network.classes[0], toll_factor=1.0)
-    one = replace(network, toll=1.0 * (random.random(network.n_links) < 0.05), classes=(cars,))
-    half = replace(cars, trips=replace(cars.trips, volume=cars.trips.volume / 2))
-    two = replace(one, classes=(replace(half, toll_factor=0.5), replace(half, toll_factor=1.5)))
-    return Row(
-        f"{network.name}: two classes to 1e-8",
-        best(partial(nf.roads.assign, two), 2, 6),
-        peer_name="one class",
-        peer=best(partial(nf.roads.assign, one), 2, 6),
-        target=1 / 2.5,
-        note="The same trips, split between two toll factors; a twentieth of links are tolled.",
-    )
+def _routes(base: Assignment) -> Iterator[Row]:
+    network, found = base.network, []
+    row, routes = timed(network, "route flows", partial(nf.roads.route_flows, base))
+    trips = network.classes[0].trips
+    seconds = once(lambda: found.extend(by_scipy.cheapest_routes(network, trips, base.cost)))
+    np.testing.assert_allclose(routes.flow @ routes.cost, trips.volume @ found[0], rtol=1e-7)
+    note = "SciPy traces one cheapest route for each pair, and splits no flows."
+    yield replace(row, peer_name="SciPy Dijkstra", peer=seconds, note=note)
+    yield from (_route_table(routes), _select_link(base, routes))
 
 
-def _skims(base: Assignment) -> Row:
-    ours = partial(nf.roads.skims, base, measures=["cost"])
-    theirs = partial(_zone_costs, base)
-    row = _row(f"{base.network.name}: cost skim", ours, "SciPy Dijkstra", theirs)
-    apart = ~np.eye(base.network.zones.size, dtype=bool)
-    np.testing.assert_allclose(ours()["cost"][apart], theirs()[apart], atol=1e-9)
-    every = best(partial(nf.roads.skims, base))
-    return replace(row, note=f"With time, distance and toll too: {every:.2g} s.")
+def _route_table(routes: Routes) -> Row:
+    network, joined = routes.network, {}
+
+    def join() -> None:
+        nodes, links = (
+            ids.astype(str).astype(object) for ids in (network.node_ids, network.link_ids)
+        )
+        spans, origins = list(pairwise(routes.first.tolist())), nodes[routes.origin]
+        names, heads = links[routes.links].tolist(), nodes[network.head][routes.links].tolist()
+        joined["links"] = [" ".join(names[a:b]) for a, b in spans]
+        joined["nodes"] = [
+            f"{origin} {' '.join(heads[a:b])}"
+            for origin, (a, b) in zip(origins, spans, strict=True)
+        ]
+
+    row, table = timed(network, "table of routes", routes.table)
+    seconds = best(join, budget=0.3)
+    if any(table[name].tolist() != texts for name, texts in joined.items()):
+        raise AssertionError("The tables of routes differ.")
+    return replace(row, peer_name="str.join", peer=seconds)
 
 
-def _select_link(base: Assignment) -> Row:
+def _select_link(base: Assignment, routes: Routes) -> Row:
+    """The two sides mix an origin's trips differently, so they agree on the link's own flow."""
     network, link = base.network, int(base.flow.argmax())
-    routes = nf.roads.route_flows(base)
 
-    def by_incidence() -> np.ndarray:
+    def by_incidence() -> float:
         entries = np.ones(routes.links.size), routes.links, routes.first
         incidence = sparse.csr_array(entries, (len(routes), network.n_links))
-        return (routes.flow * (incidence @ (np.arange(network.n_links) == link))) @ incidence
+        return ((routes.flow * (incidence @ (np.arange(network.n_links) == link))) @ incidence)[
+            link
+        ]
 
-    ours = partial(nf.roads.select_link, base, network.link_ids[link])
-    row = _row(f"{network.name}: select the busiest link", ours, "SciPy CSR", by_incidence)
-    listing = best(partial(nf.roads.route_flows, base))
-    note = f"SciPy is given the {len(routes):,} routes, which take us {listing:.2g} s to list."
-    return replace(row, target=None, note=note)
+    return versus(
+        f"{network.name}: select the busiest link",
+        lambda: nf.roads.select_link(base, network.link_ids[link]).flow[link],
+        "SciPy CSR",
+        by_incidence,
+        target=target(network),
+        note=f"SciPy is given the {len(routes):,} routes.",
+    )
 
 
 def _checks(base: Assignment) -> Iterator[Row]:
-    network, trips = base.network, base.network.classes[0].trips
-
-    def gap() -> float:
-        pairs = tuple(np.searchsorted(network.zones, [trips.origin, trips.destination]))
-        return 1 - trips.volume @ _zone_costs(base)[pairs] / (base.flow @ base.cost)
-
-    ours = partial(nf.roads.check, network, base.flow, solve=False)
-    row = _row(f"{network.name}: check flows, unsolved", ours, "SciPy Dijkstra, gap only", gap)
-    np.testing.assert_allclose(ours().relative_gap, gap(), atol=1e-11)
-    yield row
-    whole = once(partial(nf.roads.check, network, base.flow))
-    yield Row(f"{network.name}: check flows", whole, note="Includes a solve to 1e-10.")
-
-
-def _row(case: str, ours: Callable[[], object], peer: str, theirs: Callable[[], object]) -> Row:
-    first = once(ours)
-    return Row(case, best(ours), first, peer, best(theirs, 3), target=2)
-
-
-def _zone_costs(base: Assignment) -> np.ndarray:
-    """Links into an uncrossable node end at a copy of it. Of parallel ones the cheapest stays."""
-    network = base.network
-    arrival = np.arange(network.n_nodes) + network.n_nodes * ~network.through
-    size, order = 2 * network.n_nodes, np.argsort(base.cost)
-    tail, head = network.tail.astype(int), arrival[network.head]
-    kept = order[np.unique((tail * size + head)[order], return_index=True)[1]]
-    graph = sparse.csr_matrix((base.cost[kept] + 1e-300, (tail[kept], head[kept])), (size, size))
-    return dijkstra(graph, indices=network.zones)[:, arrival[network.zones]]
+    network, check = base.network, partial(nf.roads.check, base.network, base.flow)
+    yield versus(
+        f"{network.name}: check flows, unsolved",
+        lambda: check(solve=False).relative_gap,
+        "SciPy Dijkstra, gap only",
+        partial(by_scipy.relative_gap, network, network.classes[0].trips, base.flow, base.cost),
+        tolerance=1e-11,
+        target=target(network),
+    )
+    yield Row(f"{network.name}: check flows", once(check), note="Includes a solve to 1e-10.")
