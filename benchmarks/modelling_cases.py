@@ -98,7 +98,7 @@ def race(
 ) -> tuple[Row, Any]:
     """Time `call(gap)` at the gap that the peer reached. Also returns its result at `GAP`."""
     gap, results = reached(answers), []
-    row, result = timed(network, f"{job}, to {gap:.0e}", partial(call, gap))
+    row, result = timed(network, f"{job}, to {gap:.1e}", partial(call, gap))
     if gap > GAP:
         seconds = once(lambda: results.append(call(GAP)))
         row = replace(row, note=f"The peer got no further. To {GAP:.0e} takes us {seconds:.2g} s.")

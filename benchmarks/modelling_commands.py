@@ -51,7 +51,7 @@ class _Commands:
         yield self._race("assign", ["--price-of-anarchy", "--marginal-tolls"], optimum, plain)
         for options in (["--routes"], ["--skims", "csv"]):
             yield Row(
-                f"{self._name('assign', options)} to 1e-04",
+                f"{self._name('assign', options)} to 1.0e-04",
                 *self._run("assign", *options, "--gap", 1e-4),
             )
         yield from self._checks()
@@ -63,7 +63,7 @@ class _Commands:
         times = self._run(name, *options, "--gap", gap)
         flow = pd.read_csv(self.out / "links.csv")["flow"].to_numpy()
         require_agreement(self.city.cost, flow, gap, answers[-1])
-        case, seconds = f"{self._name(name, options)} to {gap:.0e}", answers[0].get("process")
+        case, seconds = f"{self._name(name, options)} to {gap:.1e}", answers[0].get("process")
         return Row(case, *times, PEER, seconds, target(self.city))
 
     def _checks(self) -> Iterator[Row]:
