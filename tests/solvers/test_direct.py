@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import nashflow as nf
+from nashflow.solvers.direct import solve_directly
 
 random = np.random.default_rng(0)
 ROOT, SKEW = random.normal(size=(2, 40, 40)) / 6
@@ -20,6 +21,7 @@ GAMES = {
     "faint": lambda: nf.Game.affine(1e-12 * MONOTONE, 1e-12 * ROOT[0], nf.Orthant()),
     "wide": lambda: nf.games.zero_sum(random.normal(size=(7, 30))),
     "tall": lambda: nf.games.zero_sum(random.normal(size=(30, 7))),
+    "constant sum": lambda: nf.games.normal_form(payoffs=[ROOT[:5], 1 - ROOT[:5]]),
     "rock, paper, scissors": lambda: nf.games.zero_sum([[0, 1, -1], [-1, 0, 1], [1, -1, 0]]),
 }
 
@@ -66,6 +68,36 @@ def test_of_several_equilibria_a_matrix_game_gives_a_central_one():
 def test_the_start_chooses_among_equilibria():
     repelling = nf.Game.affine([[-1.0]], [0.1], nf.Box(-1, 1))
     assert [nf.solve(repelling, start=[x]).x[0] for x in (-0.9, 0.9)] == [-1, 1]
+
+
+@pytest.mark.parametrize(("own", "rival"), [(3, 0.5), (0.5, 3)])
+def test_a_rest_point_is_accepted_directly_only_if_costs_are_convex(own, rival):
+    """Both routes carry 1.25 there. If they hurt each other most, using just one pays better."""
+    network = nf.games.mln(
+        demand=np.full((1, 1, 2), 11),
+        demand_slopes=[[own, rival], [rival, own]],
+        quality_value=0,
+        production_costs=0,
+        quality_costs=1,
+        quality_savings=0,
+        pricing_costs=0.5,
+    )
+    answer = solve_directly(network, None, 1e-8)
+    assert answer is None if rival > own else np.allclose(answer.x[:2], 1.25)
+
+
+def test_a_derivative_outside_jit_follows_the_closed_form():
+    """Firm i makes (intercept + the sum of all costs) / 4 - its own cost."""
+    slopes = jax.jacobian(lambda costs: nf.solve(nf.games.cournot(10, 1, costs)).x)
+    assert_allclose(slopes(np.array([1.0, 2, 3])), 0.25 - np.eye(3), atol=1e-12)
+
+
+def test_projecting_again_compiles_nothing(compilations):
+    space = nf.Product(nf.Simplex(3), nf.Ball(2))
+    space.project(np.zeros(5))
+    compilations.clear()
+    assert_allclose(space.project(np.array([2.0, 0, 0, 3, 4])), [1, 0, 0, 0.6, 0.8])
+    assert not compilations
 
 
 def test_a_game_prints_briefly():

@@ -1,5 +1,6 @@
 """Turning users' numbers into arrays, whether they are concrete or being traced."""
 
+import math
 from typing import Any
 
 import jax
@@ -20,7 +21,7 @@ def on_device(value: Any, dtype: Any = None) -> jax.Array:
     """As `jnp.asarray`, which would compile for each new shape. It may share `value`'s memory."""
     if isinstance(value, jax.Array) or not is_eager():
         return jnp.asarray(value, dtype)
-    return jax.device_put(np.asarray(value, dtype))  # type: ignore[no-any-return]
+    return jax.device_put(np.asarray(value, dtype))
 
 
 def numbers(value: Any, name: str, *, finite: bool = True) -> Any:
@@ -39,13 +40,17 @@ def numbers(value: Any, name: str, *, finite: bool = True) -> Any:
 
 
 def _copy(array: np.ndarray) -> np.ndarray:
-    """A large copy starts on a 64-byte boundary, or else JAX would copy it again."""
-    if array.size < 10_000:
-        return array.copy()
-    room = np.empty(array.size + 7)
-    copy = room[-room.ctypes.data % 64 // 8 :][: array.size].reshape(array.shape)
+    copy = shareable(array.shape, array.dtype)
     copy[...] = array
     return copy
+
+
+def shareable(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
+    """As `np.empty`. A large array starts on a 64-byte boundary, so that JAX need not copy it."""
+    if (size := math.prod(shape) * dtype.itemsize) < 2**16:
+        return np.empty(shape, dtype)
+    room = np.empty(size + 63, np.uint8)
+    return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def workable(*arrays: Any) -> tuple[Any, ...]:

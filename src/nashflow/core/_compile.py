@@ -9,8 +9,10 @@ from jax.extend.core import get_opaque_trace_state
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# XLA's older code generator takes half as long for code as fast. Later versions lack the option.
-_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__[:2] == (0, 10) else {}
+# Together these halve the time to compile, for code as fast. Later versions lack the second.
+_OPTIONS = {"xla_llvm_disable_expensive_passes": True}
+if jax.__version_info__[:2] == (0, 10):
+    _OPTIONS["xla_cpu_use_fusion_emitters"] = False
 
 with jax.ensure_compile_time_eval():
     _UNTRACED = get_opaque_trace_state()
@@ -21,12 +23,14 @@ def is_eager() -> bool:
     return bool(get_opaque_trace_state() == _UNTRACED)
 
 
-def compiled(function: Function, *, optimize: bool = True, **options: Any) -> Function:
+def compiled(
+    function: Callable[..., Any], *, optimize: bool = True, **options: Any
+) -> Callable[..., Any]:
     """`jax.jit(function, **options)`. Without `optimize` it compiles sooner and runs slower."""
     level = {} if optimize else {"xla_backend_optimization_level": 0}
     outermost = jax.jit(function, compiler_options=_OPTIONS | level, **options)
     nested = jax.jit(function, **options)  # JAX refuses compiler options here
-    return cast(Function, _either(outermost, nested))
+    return _either(outermost, nested)
 
 
 def compiled_alone(function: Function) -> Function:
@@ -34,7 +38,7 @@ def compiled_alone(function: Function) -> Function:
     return cast(Function, _either(jax.jit(function, compiler_options=_OPTIONS), function))
 
 
-def _either(eager: Callable[..., Any], traced: Callable[..., Any]) -> Any:
+def _either(eager: Callable[..., Any], traced: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(traced, updated=())
     def call(*arguments: Any, **keywords: Any) -> Any:
         return (eager if is_eager() else traced)(*arguments, **keywords)

@@ -69,11 +69,11 @@ class NormalForm(AbstractFiniteGame):
     @property
     def explicit_form(self) -> Bilinear | None:
         """A constant sum of costs shifts F across the simplices, which changes nothing on them."""
-        tables = np.asarray(self.tables)
-        rounding = 2 * np.finfo(tables.dtype).eps * np.ptp(tables[0])
-        return (
-            Bilinear(tables[0]) if len(tables) == 2 and np.ptp(tables.sum(0)) <= rounding else None
-        )
+        if len(self.tables) != 2:
+            return None
+        first, second = np.asarray(self.tables)
+        rounding = 2 * np.finfo(first.dtype).eps * np.ptp(first)
+        return Bilinear(first) if np.ptp(first + second) <= rounding else None
 
     def _expected(self, player: int, strategies: list[Array]) -> Array:
         table = jnp.moveaxis(self.tables[player], player, 0)

@@ -138,8 +138,8 @@ def _package_direct(game: Game, answer: Answer) -> Equilibrium:
     if isinstance(game, Lagrangian):
         parts = np.split(answer.x, np.cumsum([game.game.size, *game.counts[:-1]]))
     scalars = np.asarray(answer.residual), np.asarray(answer.steps), np.asarray(True), np.asarray(0)
-    (x, *multipliers), (residual, *rest) = jax.device_put((parts, scalars))
-    return Equilibrium(x, residual, tuple(multipliers), *rest, game=own_game(game))
+    (x, *multipliers), (residual, steps, accepted, code) = jax.device_put((parts, scalars))
+    return Equilibrium(x, residual, tuple(multipliers), steps, accepted, code, own_game(game))
 
 
 @compiled

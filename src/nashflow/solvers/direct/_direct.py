@@ -67,7 +67,7 @@ def _on_box(form: Aggregate | Dense, lower: np.ndarray, upper: np.ndarray, start
 def _on_simplices(form: Bilinear) -> Answer | None:
     if (found := simplex_method(form.matrix)) is None:
         return None
-    (z, steps), (m, n) = found, form.matrix.shape
+    z, steps, (m, n) = found[0].astype(form.matrix.dtype), found[1], form.matrix.shape
     field = form(z)
     residual = norm([_face_residual(z[own], field[own]) for own in (np.s_[:m], np.s_[m:])])
     middle = np.repeat([1 / m, 1 / n], [m, n])
