@@ -32,7 +32,8 @@ def learn(folder: Path, name: str, scale: float = 1, target: float | None = None
     first, ours, memory = first_and_warm(folder, "learn", name, "--demand-scale", scale)
     script = _Script(folder / "script", name, scale)
     peer = script.run()
-    script.check(json.loads((folder / "summary.json").read_text())["objective"])
+    summary = json.loads((folder / "summary.json").read_text())
+    script.check(summary["objective"], summary["relative_gap"] * summary["total_travel_time"])
     case = f"`nashflow learn {name}` at {scale:g}x demand, whole process"
     note = "The script reads ready arrays, and neither finds the optimum nor writes a report."
     return Row(case, ours, first, _PEER, peer, target, memory=memory, note=note)
@@ -46,8 +47,8 @@ def sweep(folder: Path, name: str, scales: tuple[float, ...]) -> Row:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         peer = once(lambda: list(pool.map(_Script.run, scripts)))
     last = pd.read_csv(folder / "results.csv").query("step == 200")
-    for script, potential in zip(scripts, last["potential"], strict=True):
-        script.check(potential)
+    for script, potential, gap in zip(scripts, last["potential"], last["gap"], strict=True):
+        script.check(potential, gap)
     case = f"`nashflow sweep` of {name} at {len(scales)} demands, whole process"
     return Row(case, ours, first, f"{_PEER}, one a core", peer, target=2)
 
@@ -71,6 +72,7 @@ class _Script:
     def run(self) -> float:
         return process(sys.executable, "-P", _SCRIPT, self.arrays, self.flows)[0]
 
-    def check(self, potential: float) -> None:
+    def check(self, potential: float, gap: float) -> None:
+        """A run's potential is within its gap of the least, and the script's gap is near ours."""
         theirs = self.cost.integral(np.loadtxt(self.flows)).sum()
-        np.testing.assert_allclose(potential, theirs, rtol=1e-3)
+        np.testing.assert_allclose(potential, theirs, rtol=1e-5, atol=2 * gap)
