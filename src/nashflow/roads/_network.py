@@ -31,14 +31,19 @@ class Trips:
         """Sort the pairs, sum repeated ones, and leave out empty and intrazonal ones."""
         start, end = np.asarray(origin, np.int32), np.asarray(destination, np.int32)
         trips = np.asarray(volume, np.float64)
-        keep = (trips != 0) & (start != end)
-        start, end, trips = (a.flatten() if keep.all() else a[keep] for a in (start, end, trips))
+        if (keep := (trips != 0) & (start != end)).all():
+            start, end, trips = start.flatten(), end.flatten(), trips.flatten()
+        else:
+            start, end, trips = start[keep], end[keep], trips[keep]
         same = start[1:] == start[:-1]
         if np.all((start[1:] > start[:-1]) | (same & (end[1:] > end[:-1]))):
             return cls(start, end, trips)
         key = start.astype(np.int64) << 32 | end
-        _, first, pair = np.unique(key, return_index=True, return_inverse=True)
-        return cls(start[first], end[first], np.bincount(pair, trips).astype(np.float64))
+        order = np.argsort(key, kind="stable")
+        key, trips = key[order], trips[order]
+        if not (is_first := np.append(True, key[1:] != key[:-1])).all():
+            order, trips = order[is_first], np.bincount(is_first.cumsum() - 1, trips).astype(float)
+        return cls(start[order], end[order], trips)
 
     @property
     def keys(self) -> Indices:

@@ -137,20 +137,21 @@ def _other_columns(table: Table) -> dict[str, np.ndarray]:
 def _check_costs(network: Network, table: Table) -> None:
     """No link may cost less than nothing, nor overflow when it carries every trip."""
     most = sum(vehicles.pce * vehicles.trips.volume.sum() for vehicles in network.classes)
-    empty = np.zeros(network.n_links)
     with np.errstate(all="ignore"):
-        loaded = empty + most + (0 if network.preload is None else network.preload)
+        loaded = most + network.background
         overflows = ~np.isfinite(network.cost.time(loaded) * loaded)[: table.size]
     if overflows.any():
         raise InputError(
             f"{table.place(int(overflows.argmax()))}: the link's time overflows under "
             f"{most:,.6g} trips. Check its capacity and power, and the demand."
         )
-    least = network.cost.time(empty)
-    if any(column.min() < 0 for column in network.cost.columns().values()):  # a polynomial may dip
-        times = (network.cost.time(share * loaded) for share in np.geomspace(1e-9, 1, 200))
-        least = reduce(np.minimum, times, least)
-        table.refuse(least[: table.size] < 0, "a0", "and the other terms sum to a negative time.")
-    for vehicles in network.classes:
-        negative = (least + network.fixed_cost(vehicles) < 0)[: table.size]
+    fixed = [network.fixed_cost(vehicles) for vehicles in network.classes]
+    dips = any(column.min() < 0 for column in network.cost.columns().values())  # a polynomial may
+    if not (dips or any(cost.min() < 0 for cost in fixed)):
+        return
+    shares = [0, *np.geomspace(1e-9, 1, 200 * dips)]
+    least = reduce(np.minimum, (network.cost.time(share * loaded) for share in shares))
+    table.refuse(least[: table.size] < 0, "a0", "and the other terms sum to a negative time.")
+    for cost in fixed:
+        negative = (least + cost < 0)[: table.size]
         table.refuse(negative, "toll", "makes the link's cost negative. Lower the toll factor.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from unicodedata import normalize
 
@@ -48,6 +48,18 @@ def _evident_marks(cells: pa.Array) -> set[str]:
     """The decimal marks without which some cell is no number."""
     point, comma = _spelt_with(".", cells), _spelt_with(",", cells)
     return {mark for mark, only in [(".", point > comma), (",", comma > point)] if only.any()}
+
+
+def _numbers(cells: pa.Array, mark: str) -> Floats:
+    if mark == "." or not _holds(cells, b"."):
+        with suppress(pa.ArrowInvalid):
+            pointed = cells if mark == "." else pc.replace_substring(cells, ",", ".")
+            return _to_numpy(pc.cast(pointed, pa.float64()), np.float64)
+    bad = ~(_spelt_with(mark, cells) | _matches(cells, _BLANK))
+    refuse(bad, f"is not a number. Write it like 1234{mark}5, with no unit.")
+    for old, new in [(_THOUSANDS[mark], ""), (",", "."), ("\u2212", "-"), (_BLANK, "nan")]:
+        cells = pc.replace_substring_regex(cells, old, new)
+    return _to_numpy(pc.cast(cells, pa.float64()), np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,32 +107,38 @@ class Text(Column):
         return _matches(self.cells, "^(NaN)?$")
 
     def numbers(self) -> Floats:
-        mark, cells = self.spelling.mark_of(self.cells), self.cells
-        if mark == "." or not _holds(cells, b"."):
-            with suppress(pa.ArrowInvalid):
-                pointed = cells if mark == "." else pc.replace_substring(cells, ",", ".")
-                return _to_numpy(pc.cast(pointed, pa.float64()), np.float64)
-        bad = ~(_spelt_with(mark, cells) | _matches(cells, _BLANK))
-        refuse(bad, f"is not a number. Write it like 1234{mark}5, with no unit.")
-        for old, new in [(_THOUSANDS[mark], ""), (",", "."), ("\u2212", "-"), (_BLANK, "nan")]:
-            cells = pc.replace_substring_regex(cells, old, new)
-        return _to_numpy(pc.cast(cells, pa.float64()), np.float64)
+        mark = self.spelling.mark_of(self.cells)
+        if len(self.cells) > 1000:
+            _numbers(self.cells[:100], mark)  # a column of words fails at once
+        return _numbers(self.cells, mark)
 
     def ids(self) -> Ids:
+        return self._ids
+
+    @cached_property
+    def _ids(self) -> Ids:
         coded = pc.dictionary_encode(self.cells)
-        labels, codes = coded.dictionary, _to_numpy(coded.indices, np.int32)
-        refuse(_matches(labels, "^(|NaN)$")[codes], "is missing. Fill it in, or delete the row.")
-        longest = LIMITS["characters in an id"]
-        too_long = _to_numpy(pc.utf8_length(labels), np.int32) > longest
-        refuse(too_long[codes], f"is longer than the limit of {longest} characters for an id.")
+        labels, codes = coded.dictionary, _to_numpy(coded.indices, np.intp)
+        lengths, longest = (
+            _to_numpy(pc.utf8_length(labels), np.int32),
+            LIMITS["characters in an id"],
+        )
+        if not lengths.all() or _holds(labels, b"NaN"):
+            refuse(self.blank(), "is missing. Fill it in, or delete the row.")
+        if (too_long := lengths > longest).any():
+            refuse(too_long[codes], f"is longer than the limit of {longest} characters for an id.")
         # A column with blanks in it comes out of pandas as 7.0, and means 7.
-        labels = pc.replace_substring_regex(labels, r"^(-?\d+)[.,]0$", r"\1")
+        if _holds(labels, b".0") or _holds(labels, b",0"):
+            labels = pc.replace_substring_regex(labels, r"^(-?\d+)[.,]0$", r"\1")
         if _matches(labels, r"^(0|-?[1-9]\d{0,17})$").all():
             return Ids(_to_numpy(pc.cast(labels, pa.int64()), np.int64), codes)
-        return Ids(np.array([normalize("NFC", s) for s in labels.to_pylist()], str), codes)
+        return Ids(np.array(list(map(partial(normalize, "NFC"), labels.to_pylist())), str), codes)
 
     def text(self) -> NDArray[Any]:
-        return np.array(pc.replace_substring_regex(self.cells, "^NaN$", "").to_pylist(), TEXT)
+        cells = np.array(self.cells.to_pylist(), TEXT)
+        if _holds(self.cells, b"NaN"):
+            cells[self.blank()] = ""
+        return cells
 
     def take(self, rows: Indices) -> "Text":
         buffer = pa.py_buffer(rows.astype(np.int64))

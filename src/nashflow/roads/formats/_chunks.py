@@ -13,6 +13,7 @@ from nashflow.roads._arrays import Floats
 from nashflow.roads._threads import in_order, thread_count
 
 _CHUNK = 50_000  # cells
+_UNUSUAL: tuple[Any, ...] = (OSError, RuntimeError, ValueError, isal_zlib.error)
 _GZIP = [[h5py.h5z.FILTER_DEFLATE], [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]]
 
 
@@ -36,7 +37,7 @@ def write_matrix(group: Any, name: str, cells: Floats) -> None:
 def read_rows(data: Any, first: int, count: int) -> NDArray[Any]:
     """`data[first : first + count]`, from where a chunk begins. HDF5 reads whatever is unusual."""
     if data.size > _CHUNK and _is_gzipped(data):
-        with suppress(OSError, RuntimeError, ValueError, isal_zlib.error):
+        with suppress(*_UNUSUAL):
             return _unpacked_rows(data, first, min(count, len(data) - first))
     return data[first : first + count]
 
@@ -50,23 +51,23 @@ def _is_gzipped(data: Any) -> bool:
 def _unpacked_rows(data: Any, first: int, count: int) -> NDArray[Any]:
     (height, width), shuffled = data.chunks, data.shuffle
     block = np.empty((count, data.shape[1]), data.dtype)
-    corners = product(range(0, count, height), range(0, data.shape[1], width))
-    stored = [
-        (row, column, *data.id.read_direct_chunk((first + row, column))) for row, column in corners
-    ]
+    corners = list(product(range(0, count, height), range(0, data.shape[1], width)))
+    stored = [data.id.read_direct_chunk((first + row, column)) for row, column in corners]
 
-    def unpack(chunk: tuple[int, int, int, bytes]) -> None:
-        row, column, skipped_filters, packed = chunk
-        stream = isal_zlib.decompressobj()
-        raw = np.frombuffer(
-            stream.decompress(packed, height * width * block.itemsize + 1), np.uint8
-        )
-        if skipped_filters or not stream.eof:
-            raise ValueError("The chunk is not one whole gzip stream.")
-        if shuffled:
-            raw = np.column_stack(raw.reshape(block.itemsize, -1))
+    def unpack(n: int) -> None:
+        (row, column), (skipped, packed) = corners[n], stored[n]
+        cells = _unpacked(skipped, packed, height * width, block.dtype, shuffled)
         part = block[row : row + height, column : column + width]
-        part[:] = raw.view(block.dtype).reshape(height, width)[: len(part), : part.shape[1]]
+        part[:] = cells.reshape(height, width)[: len(part), : part.shape[1]]
 
-    list(in_order(unpack, stored, thread_count(None)))
+    list(in_order(unpack, range(len(corners)), thread_count(None)))
     return block
+
+
+def _unpacked(skipped: int, packed: bytes, size: int, kind: Any, shuffled: bool) -> NDArray[Any]:
+    """The cells of a chunk, unless its writer `skipped` a filter."""
+    stream = isal_zlib.decompressobj()
+    raw = np.frombuffer(stream.decompress(packed, size * kind.itemsize + 1), np.uint8)
+    if skipped or not stream.eof:
+        raise ValueError("The chunk is not one whole gzip stream.")
+    return (np.column_stack(list(raw.reshape(-1, size))) if shuffled else raw).view(kind)

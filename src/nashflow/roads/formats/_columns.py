@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -145,9 +146,14 @@ class Ids(Column):
 def positions(wanted: NDArray[Any], known: NDArray[Any]) -> Indices:
     """Where each wanted id stands among the known ones; -1 if nowhere. 7 matches "7"."""
     if not (known.size and wanted.dtype.kind == known.dtype.kind == "i"):
-        index = {str(label): at for at, label in enumerate(known.tolist())}
-        labels, codes = np.unique(wanted, return_inverse=True)
-        return np.array([index.get(str(label), -1) for label in labels.tolist()], np.int32)[codes]
+        index = dict(zip(map(str, known.tolist()), count()))
+        ids = (
+            Ids(*np.unique(wanted, return_inverse=True))
+            if wanted.dtype.kind == "i"
+            else Ids(wanted)
+        )
+        found = map(index.get, map(str, ids.labels.tolist()), repeat(-1))
+        return ids.per_row(np.fromiter(found, np.int32))
     if known.min() >= 0 and (most := known.max()) < 4 * (known.size + wanted.size):
         table = np.full(most + 2, -1, np.int32)
         table[known] = np.arange(known.size)
@@ -156,8 +162,8 @@ def positions(wanted: NDArray[Any], known: NDArray[Any]) -> Indices:
             np.where(wanted < 0, table.size, wanted) if negative else wanted, mode="clip"
         )
     order = np.argsort(known).astype(np.int32)
-    found = order[np.searchsorted(known[order], wanted).clip(max=known.size - 1)]
-    return np.where(known[found] == wanted, found, np.int32(-1))
+    nearest = order[np.searchsorted(known[order], wanted).clip(max=known.size - 1)]
+    return np.where(known[nearest] == wanted, nearest, np.int32(-1))
 
 
 def joined(*ids: NDArray[Any]) -> NDArray[Any]:
@@ -179,3 +185,8 @@ def repeats(values: NDArray[Any]) -> Mask:
     again = np.ones(values.size, bool)
     again[np.unique(values, return_index=True)[1]] = False
     return again
+
+
+def pair_keys(first: Indices, second: Indices) -> Indices:
+    """One number for each pair of positions, which sorts as the pairs do."""
+    return first.astype(np.int64) << 32 | second

@@ -65,7 +65,9 @@ def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, invalid_row_handler=stop
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid as error:
         if not ragged:
@@ -77,7 +79,10 @@ def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list
         ) from None
     if table.num_rows and table[-1][-1].as_py().endswith("\n"):
         raise InputError(f"{place(table.num_rows - 1)}: a quote is never closed. Close it.")
-    columns = [column.combine_chunks() for column in table.columns]
+    columns = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        for column in table.columns
+    ]
     padded = not body.isascii() or any(c in body for c in ' \t"' if c != delimiter)
     return list(map(pc.utf8_trim_whitespace, columns)) if padded else columns
 

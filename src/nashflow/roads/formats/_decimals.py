@@ -27,9 +27,9 @@ def number_at(text: Bytes, first: int, mark: int) -> tuple[float, int]:
     number, at = digits_at(text, start, np.int64(0))
     size, places = np.int64(at - start), np.int64(0)
     if text[at] == mark:
-        number, end = digits_at(text, at + ONE, number)
+        number, end = _fraction_at(text, at + ONE, number)
         places, at = np.int64(end - at) - 1, end
-    if not 0 < size + places <= _MOST_DIGITS:
+    if not 0 < size + places <= _MOST_DIGITS + (text[start] == _ZERO):
         number, places = _without_zeros(text, start, at, size, places)
     if text[at] | 32 == _E:
         exponent, at = _exponent(text, at)
@@ -44,6 +44,24 @@ def digits_at(text: Bytes, at: int, number: int) -> tuple[int, int]:
     while _ZERO <= text[at] <= _NINE:
         number, at = number * 10 + np.int64(text[at] - _ZERO), at + ONE
     return number, at
+
+
+@subkernel
+def _fraction_at(text: Bytes, at: int, number: int) -> tuple[int, int]:
+    """As `digits_at`, but eight at a time, as the bytes of one word, while there are so many."""
+    u = np.uint64
+    while at + u(8) <= u(text.size):
+        word = u(0)
+        for byte in range(8):
+            word |= u(text[at + u(byte)]) << u(8 * byte)
+        word ^= u(0x3030303030303030)
+        if (word | (word + u(0x0606060606060606))) & u(0xF0F0F0F0F0F0F0F0):  # a byte is above 9
+            break
+        twos = (word * u(10) + (word >> u(8))) & u(0x00FF00FF00FF00FF)
+        fours = (twos * u(100) + (twos >> u(16))) & u(0x0000FFFF0000FFFF)
+        eight = (fours * u(10_000) + (fours >> u(32))) & u(0xFFFFFFFF)
+        number, at = number * 100_000_000 + np.int64(eight), at + u(8)
+    return digits_at(text, at, number)
 
 
 @subkernel

@@ -1,5 +1,6 @@
 """Trips from any source, and the classes of vehicles that make them."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePath
@@ -19,7 +20,7 @@ from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._zones import Zones
 
 _ENDS = ("origin", "destination")
-_WORTH_COMPILING = 1_000_000  # pairs
+_WORTH_COMPILING = 100_000  # pairs
 
 
 def demands_of(given: Any, **shared: float | None) -> list[Demand]:
@@ -150,8 +151,10 @@ def _any_list(table: Table, volume: Floats, zones: Zones) -> tuple[Trips, Floats
 
 
 def _long_list(table: Table, volume: Floats, zones: Zones) -> tuple[Trips, Floats] | None:
+    """As `_any_list`, and faster, but not by as much as Numba would take to start."""
     origin, destination = map(table.integers, _ENDS)
-    if table.size < _WORTH_COMPILING or origin is None or destination is None:
+    worth = table.size >= _WORTH_COMPILING and "numba" in sys.modules
+    if not worth or origin is None or destination is None:
         return None
     from nashflow.roads.formats._long_list import ordered_trips
 

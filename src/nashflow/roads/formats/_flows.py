@@ -8,7 +8,7 @@ from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._network import Network
 from nashflow.roads.formats import _tntp
-from nashflow.roads.formats._columns import Ids, positions
+from nashflow.roads.formats._columns import Ids, pair_keys, positions
 from nashflow.roads.formats._options import ReadOptions
 from nashflow.roads.formats._reading import Reading
 from nashflow.roads.formats._table import Table
@@ -33,13 +33,15 @@ def read_flows(source: Any, network: Network, column: str = "flow", **options: A
     theirs, ours = _keys(table, network)
     rows, links = np.lexsort(theirs), np.lexsort(ours)
     _check_match(table, network, theirs[-1][rows], ours[-1][links], rows, links)
-    return flow[rows][np.argsort(links)]
+    ordered = np.empty_like(flow)
+    ordered[links] = flow[rows]
+    return ordered
 
 
 def _keys(table: Table, network: Network) -> tuple[list[Indices], list[Indices]]:
-    """What to sort the rows and the links by, with the deciding key last."""
-    theirs: list[Indices] = [np.arange(table.size)]
-    ours: list[Indices] = [np.arange(network.n_links)]
+    """What to sort the rows and the links by, with the deciding key last. Ties keep order."""
+    theirs: list[Indices] = []
+    ours: list[Indices] = []
     by_nodes = "from" in table and "to" in table
     if "id" in table:
         link = _among(table.ids("id"), network.link_ids)
@@ -52,9 +54,9 @@ def _keys(table: Table, network: Network) -> tuple[list[Indices], list[Indices]]
         ends = {end: _among(table.ids(end), network.node_ids) for end in ("from", "to")}
         for end, node in ends.items():
             table.refuse(node < 0, end, "is not a node of the network. Correct or delete the row.")
-        theirs.append(ends["from"].astype(np.int64) << 32 | ends["to"])
-        ours.append(network.tail.astype(np.int64) << 32 | network.head)
-    return theirs, ours
+        theirs.append(pair_keys(ends["from"], ends["to"]))
+        ours.append(pair_keys(network.tail, network.head))
+    return theirs or [np.arange(table.size)], ours or [np.arange(network.n_links)]
 
 
 def _among(ids: Ids, known: Any) -> Indices:

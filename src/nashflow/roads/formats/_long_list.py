@@ -1,4 +1,4 @@
-"""Millions of trips, moved from zone ids to nodes in one compiled pass.
+"""A long list of trips, moved from zone ids to nodes in one compiled pass.
 
 This is only a short cut, for a list in the order that `Trips` keeps. It raises no error of its own.
 """

@@ -23,15 +23,19 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE_WITH_POINT = re.compile(r"-?\d+[.,]0")
 
 
-def labels_of(where: str, cells: Sequence[object]) -> NDArray[Any]:
+def labels_of(where: str, cells: Sequence[Any]) -> NDArray[Any]:
     """Distinct zone ids: integers if all are, and otherwise strings."""
-    names = [str(cell) if type(cell) is int else _label(cell) for cell in cells]
-    within_limit("characters in an id", max(map(len, names), default=0), where)
-    integers = all(map(_INTEGER.fullmatch, names))
-    labels = np.array(list(map(int, names)), np.int64) if integers else np.array(names, str)
+    short = set(map(type, cells)) == {int} and max(map(abs, cells)) < 10**18
+    labels = np.array(cells, np.int64) if short else _spelt_labels(where, list(map(_label, cells)))
     if (again := repeats(labels)).any():
         raise InputError(f"{where}: zone {shown(labels[again][0])} is listed twice. Keep one.")
     return labels
+
+
+def _spelt_labels(where: str, names: list[str]) -> NDArray[Any]:
+    within_limit("characters in an id", max(map(len, names), default=0), where)
+    integers = all(map(_INTEGER.fullmatch, names))
+    return np.array(list(map(int, names)), np.int64) if integers else np.array(names, str)
 
 
 def matrix_table(
@@ -44,7 +48,10 @@ def matrix_table(
         within_limit("pairs", count := count + int(np.count_nonzero(held)), where)
         cells, starts = np.flatnonzero(held), np.arange(len(block) + 1) * block.shape[1]
         sizes.append(np.diff(cells.searchsorted(starts)))
-        parts.append((cells - starts[:-1].repeat(sizes[-1]), block.take(cells)))
+        across = cells - starts[:-1].repeat(sizes[-1])
+        if not block.flags.c_contiguous:  # `take` would first copy it row by row
+            cells, block = across * len(block) + np.arange(len(block)).repeat(sizes[-1]), block.T
+        parts.append((across, block.take(cells)))
     column, volume = parts[1] if len(parts) == 2 else map(np.concatenate, zip(*parts, strict=True))
     row = np.arange(origins.size).repeat(np.concatenate(sizes))
     columns: dict[str, Column] = {

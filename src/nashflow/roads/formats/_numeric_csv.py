@@ -22,6 +22,7 @@ from nashflow.roads.formats._table import Table
 from nashflow.roads.formats._text import decoded, read_bytes
 
 _WORTH_COMPILING = 20_000  # bytes
+_NUMERIC = b"0123456789+-eE\r\n"
 _TOP = re.compile(rb"(?:.*\n){1,%d}" % HEADER_WITHIN)
 _INTEGER = r"(?:0|-?[1-9]\d{0,14})"
 _FORMS = {
@@ -73,6 +74,8 @@ def read_numeric_csv(
 def _parts(path: Path, data: Any, names: Collection[str]) -> tuple[Header, NDArray[np.uint8]]:
     """The header, and the bytes below it."""
     top = data[: _TOP.match(data).end()].tobytes()  # type: ignore[union-attr]
+    if top.rstrip().rpartition(b"\n")[2].translate(None, _NUMERIC + b".,;|\t"):
+        raise ValueError("A cell holds text.")
     lines = top_lines(text := decoded(path, top))
     if text.count("\n") != top.count(b"\n") or not delimited("".join(lines).strip()):
         raise ValueError("Lines or cells are parted in another way.")
@@ -100,7 +103,7 @@ def _holds(body: NDArray[np.uint8], character: str) -> bool:
 
 def _split(body: Any, delimiter: str, mark: str, width: int) -> tuple[Floats, list[int]]:
     start = body[:_WORTH_COMPILING].tobytes()
-    if start.translate(None, f"0123456789+-eE\r\n{delimiter}{mark}".encode()):
+    if start.translate(None, _NUMERIC + f"{delimiter}{mark}".encode()):
         raise ValueError("A cell holds text.")
     if len(start) == body.size:
         return _split_few(start.decode(), delimiter, mark, width)

@@ -9,7 +9,6 @@ from nashflow.roads._network import Network
 from nashflow.roads.formats import _gmns, _tntp
 from nashflow.roads.formats._assemble import assemble
 from nashflow.roads.formats._demand import demands_of
-from nashflow.roads.formats._example import example_draft
 from nashflow.roads.formats._folder import Folder, network_name
 from nashflow.roads.formats._options import ReadOptions, check_amount
 from nashflow.roads.formats._reading import Draft, Reading, as_path
@@ -52,6 +51,8 @@ def _draft(source: Any, reading: Reading) -> Draft:
     if (path := as_path(source)) is not None:
         # Unlike Path.exists, this takes a name that is too long for one that is absent.
         if not os.path.exists(path):  # noqa: PTH110
+            from nashflow.roads.formats._example import example_draft
+
             return example_draft(str(source))
         if not path.is_dir():
             return _file_draft(path, Folder(path.parent), reading)

@@ -32,7 +32,7 @@ def fill_tokens(
             while not _parts_tokens(text[end]):
                 number, end = np.nan, end + ONE
             value[count], marks[count] = number, mark | UNREAD * np.isnan(number)
-            start[count], size[count] = at, min(np.int64(end - at), 255)
+            start[count], size[count] = at, min(int(end - at), 255)
             at, count, mark = end, count + 1, 0
     return count
 
