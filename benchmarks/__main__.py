@@ -17,6 +17,8 @@ AREAS = (
     "link_costs",
     "modelling_commands",
     "formats",
+    "results",
+    "format_commands",
     "routing",
     "drivers",
     "learning",
