@@ -34,17 +34,19 @@ def solved(build: Callable[[], nf.Game]) -> Callable[[], np.ndarray]:
 
 
 def resource_allocation(n: int) -> Row:
+    """With many users the modulus is near 1 / n^2, so only the total is fixed to many digits."""
     costs = random.uniform(1, 3, n) / n
+    ours = solved(lambda: nf.games.resource_allocation(costs))
 
     def bids(total: float) -> np.ndarray:
         return np.clip(total - costs * total**2, 0.01, 1)
 
     return versus(
         f"`resource_allocation`, {n:,} users",
-        solved(lambda: nf.games.resource_allocation(costs)),
+        lambda: ours().sum(),
         "SciPy brentq on the total",
-        lambda: bids(brentq(lambda total: bids(total).sum() - total, 0.01 * n, n)),
-        tolerance=1e-4,
+        lambda: brentq(lambda total: bids(total).sum() - total, 0.01 * n, n),
+        note="The baseline uses this game's own formula for each bid.",
     )
 
 
