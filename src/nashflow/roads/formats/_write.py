@@ -86,18 +86,20 @@ def write_geojson(path: str | Path, network: Network, links: Columns) -> None:
     places = np.full((network.n_nodes, 2), np.nan)
     if network.coordinates is not None:
         places = network.coordinates
-    lines = np.stack([places[network.tail], places[network.head]], axis=1)
-    placed = np.isfinite(lines).all(axis=(1, 2)).tolist()
+    ends = np.hstack([places[network.tail], places[network.head]])
+    placed = np.isfinite(ends).all(axis=1).tolist()
     rows = zip(*(np.asarray(values).tolist() for values in links.values()), strict=True)
-    features = [
+    features = (  # one at a time, since the garbage collector would keep walking a list of them
         {
             "type": "Feature",
-            "geometry": {"type": "LineString", "coordinates": line} if known else None,
+            "geometry": {"type": "LineString", "coordinates": ((x, y), (u, v))} if known else None,
             "properties": dict(zip(links, row, strict=True)),
         }
-        for line, known, row in zip(lines.tolist(), placed, rows, strict=True)
-    ]
-    collection = {"type": "FeatureCollection", **_crs(network), "features": features}
+        for x, y, u, v, known, row in zip(*ends.T.tolist(), placed, rows, strict=True)
+    )
+    items = ",".join(orjson.dumps(feature).decode() for feature in features)
+    array = orjson.Fragment(f"[{items}]")
+    collection = {"type": "FeatureCollection", **_crs(network), "features": array}
     _write_lines(path, [orjson.dumps(collection).decode()])
 
 
