@@ -44,4 +44,5 @@ def _exchange(tableau: np.ndarray, row: np.intp, column: np.intp) -> None:
     across = tableau[row] / pivot
     down[row] -= 1
     across[column] += 1 / pivot
-    scipy.linalg.blas.dger(-1.0, down, across, a=tableau, overwrite_a=True)
+    # `dger` would start threads for this, which stall on a busy machine.
+    scipy.linalg.blas.dgemm(-1.0, down[:, None], across[None], 1.0, tableau, overwrite_c=True)
