@@ -91,7 +91,7 @@ class _Index:
 
     def __init__(self, labels: NDArray[Any]) -> None:
         self._whole = labels.dtype.kind == "i"
-        labels = labels.astype(np.int64 if self._whole else str, copy=False)
+        labels = labels.astype(np.int64) if self._whole else np.array(labels.tolist(), str)
         self._order = labels.argsort(kind="stable")
         self._sorted = labels[self._order]
 
