@@ -110,14 +110,21 @@ def test_equilibria_conserve_flow_and_have_the_gap_they_report(seed, load):
     assert_equilibrium(result, 1e-10)
 
 
+@pytest.mark.parametrize(("seed", "load"), [(208, 5), (315, 5), (999, 5), (8, 100), (560, 100)])
+def test_origins_that_must_trade_places_on_steep_links_get_there(seed, load):
+    network = awkward_network(seed, load)
+    result = nf.roads.assign(network, 1e-10, drop_unreachable=True, max_iterations=100)
+    assert_equilibrium(result, 1e-10)
+
+
 @given(seeds)
 @settings(max_examples=300)
 def test_no_origin_sends_flow_round_a_cycle_that_costs_nothing(seed):
     result = nf.roads.assign(awkward_network(seed, 5), 1e-6, drop_unreachable=True)
     flows, graph = result.solver.flows, result.solver.router.graph
     n, free = graph.first_in.size, result.cost == 0
-    for edges, flow, size in zip(*flows, strict=True):
-        used = edges[:size][flow[:size] > 1e-9]
+    for flow in flows.flow[0, : flows.size[0]].T:
+        used = flows.edge[0, : flow.size][flow > 1e-9]
         used = used[free[used]]
         links = csr_matrix((np.ones(used.size), (graph.tail[used], graph.head[used])), (n, n))
         assert connected_components(links, connection="strong")[0] == n

@@ -99,7 +99,7 @@ def test_cycles_and_crumbs_belong_to_no_route(seed):
     circling = np.tile(random.random(8) * (random.random(8) < 0.8), 2)
     flows, edges = result.solver.flows, random.permutation(16)
     dirty = result.flow + circling + 1e-17 * random.random(16)
-    flows.edge[0], flows.flow[0], flows.size[0] = edges, dirty[edges], 16
+    flows.edge[0, 1:], flows.flow[0, 1:, 0], flows.size[0] = edges, dirty[edges], 17
     assert_routes_carry(result, route_flows(result))
     np.testing.assert_allclose(select_link(result, (3, 4)).flow, result.flow, atol=1e-14)
 

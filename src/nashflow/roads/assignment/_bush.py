@@ -12,6 +12,7 @@ from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.paths._graph import Graph
+from nashflow.roads.paths._lanes import LANES
 
 _NEW, _OPEN, _DONE = 0, 1, 2
 
@@ -20,14 +21,16 @@ class Bush(NamedTuple):
     """Work space. The edges into `v` are `first[v]`, then `sibling` of each, until -1.
 
     Attributes:
-        included: The edges to consider.
-        flow: On each of those edges.
+        edges: Those that the origin uses, once gathered.
+        carried: Its flow on each of those, in the same order.
+        flow: The same by edge, less any cycles.
         inflow: Their total, for each vertex in `order`.
         order: The vertices, upstream first.
         cycles: How many were cancelled for this origin, as its one entry.
     """
 
-    included: Mask
+    edges: Indices
+    carried: Floats
     first: Indices
     sibling: Indices
     flow: Floats
@@ -41,47 +44,70 @@ class Bush(NamedTuple):
 
 def empty_bush(n_vertices: int, n_edges: int) -> Bush:
     first, order, state, cursor, stack = np.empty((5, n_vertices), np.int32)
-    included, sibling = np.ones(n_edges, bool), np.empty(n_edges, np.int32)
-    flow, inflow, cycles = np.empty(n_edges), np.empty(n_vertices), np.zeros(1, int)
-    return Bush(included, first, sibling, flow, inflow, order, state, cursor, stack, cycles)
+    edges, sibling = np.empty(n_edges, np.uint32), np.empty(n_edges, np.int32)
+    (carried, flow), inflow, cycles = np.empty((2, n_edges)), np.empty(n_vertices), np.zeros(1, int)
+    return Bush(edges, carried, first, sibling, flow, inflow, order, state, cursor, stack, cycles)
 
 
 @subkernel
-def grow(bush: Bush, graph: Graph, edges: Indices, flow: Floats, source: int, tips: Indices) -> int:
-    """Fill the bush with an origin's `flow` on its `edges`, from the source as far as the `tips`.
+def gather(bush: Bush, flows: OriginFlows, block: int, lane: int) -> int:
+    """Fill `edges` and `carried` for one origin. Returns how many edges it uses."""
+    count = 0
+    for slot in range(1, flows.size[block]):
+        carried = flows.flow[block, slot, np.uint64(lane)]
+        bush.edges[np.uint64(count)] = flows.edge[block, slot]
+        bush.carried[np.uint64(count)] = carried
+        count += carried > 0
+    return count
+
+
+@subkernel
+def grow(bush: Bush, graph: Graph, edges: Indices, source: int, tips: Indices) -> int:
+    """Fill the bush with the flow on the `edges` gathered, from the source as far as the `tips`.
 
     Returns how many vertices `order` holds: the heads of those edges, and all upstream of them.
     """
-    count = _sort(bush, graph, edges, flow, tips)
+    count = _sort(bush, graph, edges, tips)
     for i in range(count):
         _drop_unfed(bush, graph, bush.order[i], source)
     return count
 
 
-@kernel
-def cancel_cycles(bush: Bush, graph: Graph, flows: OriginFlows) -> None:
+def cancel_cycles(graph: Graph, flows: OriginFlows, included: Mask) -> None:
     """Remove from every origin's flow the cycles among the included edges."""
-    for row in range(flows.size.size):
-        edges, flow = flows.edge[row, : flows.size[row]], flows.flow[row]
-        _sort(bush, graph, edges, flow, edges)
-        for slot in range(edges.size):
-            if bush.included[edges[slot]]:
-                flow[slot] = bush.flow[edges[slot]]
+    bush, slots = empty_bush(graph.first_in.size - 1, included.size), np.empty(included.size, int)
+    _cancel_cycles(bush, graph, flows, included, slots)
+
+
+@kernel
+def _cancel_cycles(
+    bush: Bush, graph: Graph, flows: OriginFlows, included: Mask, slots: Indices
+) -> None:
+    for block in range(flows.size.size):
+        count, flow = 0, flows.flow[block]
+        for slot in range(1, flows.size[block]):
+            if included[flows.edge[block, slot]]:
+                slots[count], bush.edges[count], count = slot, flows.edge[block, slot], count + 1
+        edges = bush.edges[:count]
+        for lane in range(LANES if count else 0):
+            for i in range(count):
+                bush.carried[i] = flow[slots[i], lane]
+            _sort(bush, graph, edges, edges)
+            for i in range(count):
+                flow[slots[i], lane] = bush.flow[edges[i]]
 
 
 @subkernel
-def _sort(bush: Bush, graph: Graph, edges: Indices, flow: Floats, tips: Indices) -> int:
+def _sort(bush: Bush, graph: Graph, edges: Indices, tips: Indices) -> int:
     for v in range(bush.first.size):
         bush.first[v], bush.state[v] = -1, _NEW
-    for slot in range(edges.size):
-        edge = edges[slot]
-        if bush.included[edge]:
-            head = graph.head[edge]
-            bush.flow[edge], bush.sibling[edge] = flow[slot], bush.first[head]
-            bush.first[head] = edge
+    for i in range(edges.size):
+        edge, head = edges[i], graph.head[edges[i]]
+        bush.flow[edge], bush.sibling[edge] = bush.carried[i], bush.first[head]
+        bush.first[head] = edge
     count = bush.cycles[0] = 0
     for i in range(tips.size):
-        if bush.included[tips[i]] and bush.state[graph.head[tips[i]]] == _NEW:
+        if bush.state[graph.head[tips[i]]] == _NEW:
             count = _order_upstream(bush, graph, graph.head[tips[i]], count)
     return count
 

@@ -6,145 +6,219 @@ import numpy as np
 
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads.assignment._origins import OriginFlows
+from nashflow.roads.assignment._origins import OriginFlows, forget_slots, slot_for
 from nashflow.roads.assignment._stream import HEADER, bounds
-from nashflow.roads.assignment._survey import (
-    Origin,
-    Survey,
-    empty_survey,
-    forget,
-    sort_suspects,
-    survey,
-)
+from nashflow.roads.assignment._survey import View, lesser, slack_on, survey
 from nashflow.roads.assignment._trace import LOOPED, OTHER, USED, Walks, empty_walks, trace
 from nashflow.roads.paths._graph import Graph
-from nashflow.roads.paths._router import Block
+from nashflow.roads.paths._lanes import (
+    LANES,
+    Row,
+    above,
+    filled,
+    first_lane,
+    least,
+    load,
+    store,
+    times,
+)
+from nashflow.roads.paths._router import Block, Workspace
 from nashflow.roads.paths._tree import Tree, plant
 
 _FORGONE = 0.3  # of a detour's saving, to keep to edges that the origin already uses
+_SERVED = 0.95  # of another origin's flow and slack: a detour that takes as much serves it too
 _CRUMB = 1e-15  # of an origin's trips: the rounding that is left when a segment is emptied
-
-
-class Finder(NamedTuple):
-    """One thread's work space, and the stream that it writes."""
-
-    survey: Survey
-    walks: Walks
-    stream: Indices
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_LENGTH, _COUNT = 0, 1
 
 
 class Search(NamedTuple):
     """What all blocks of one class share in a round.
 
-    Attributes:
-        tolerance: The slack below which an edge needs no detour.
-        earlier: The last round's detours; each origin's lie within its `span`.
+    Slack below `tolerance` needs no detour. A `thorough` search still traces one wherever an
+    origin's flows merge, in place of the old detours that carry flow on both sides.
     """
 
     graph: Graph
     cost: Floats
     flows: OriginFlows
     tolerance: float
-    earlier: Indices
-    span: Indices
+    thorough: bool
+
+
+class Found(NamedTuple):
+    """A block's detours, what its trips would pay on cheapest routes, and what they pay beyond.
+
+    `queue` ranks the detours, least saving first: each entry's low 32 bits say where one starts.
+    """
+
+    stream: Indices
+    queue: Indices
+    cheapest: float
+    excess: float
+
+
+class Finder(NamedTuple):
+    """One thread's work space.
+
+    Attributes:
+        slot: For each edge, its slot in the current block. All zero between blocks.
+        wasteful: Slots from which to trace detours.
+        row: A number for each lane.
+        prints: Fingerprints of the detours in `stream`, each at a place of its own making.
+        written: The length of `stream` and of `queue`.
+    """
+
+    walks: Walks
+    slot: Indices
+    wasteful: Indices
+    row: Floats
+    prints: Indices
+    stream: Indices
+    queue: Indices
+    written: Indices
 
 
 def empty_finder(n_vertices: int, n_edges: int) -> Finder:
-    stream = np.empty(256 * n_edges, np.uint32)
-    return Finder(empty_survey(n_vertices, n_edges), empty_walks(n_vertices), stream)
+    slot, wasteful = np.zeros((2, n_edges), np.uint32)
+    prints, stream = np.empty(n_edges // 2 + 64, np.uint64), np.empty(256 * n_edges, np.uint32)
+    queue, row = np.empty(stream.size // HEADER, np.int64), np.empty(LANES)
+    return Finder(
+        empty_walks(n_vertices), slot, wasteful, row, prints, stream, queue, np.zeros(2, int)
+    )
+
+
+def find_detours(
+    search: Search, earlier: Indices, finder: Finder, block: Block, space: Workspace
+) -> Found:
+    """The `earlier` detours are kept, unless found again. Any that do not fit are left out."""
+    cheapest, excess = _find(search, earlier, finder, block, space.distance, space.tree)
+    length, count = finder.written.tolist()
+    return Found(finder.stream[:length].copy(), np.sort(finder.queue[:count]), cheapest, excess)
 
 
 @kernel
-def find_detours(
-    search: Search, block: Block, distance: Floats, tree: Tree, finder: Finder
-) -> tuple[int, float, float]:
-    """Fill the finder's stream. Detours that do not fit wait for the next round.
+def _find(
+    search: Search, earlier: Indices, finder: Finder, block: Block, distance: Floats, tree: Tree
+) -> tuple[float, float]:
+    flows, b = search.flows, block.number
+    view = View(search.graph, search.cost, distance, flows.edge[b], flows.flow[b], finder.slot)
+    _clear(finder)
+    cheapest = _cheapest(block, distance, finder.row)
+    crumb = times(load(finder.row, 0), _CRUMB)
+    size, count, excess = survey(view, flows.size[b], crumb, search.tolerance, finder.wasteful)
+    flows.size[b] = size
+    for i in range(size - 1 if search.thorough else count):
+        _bypass(search, view, finder, block, tree, i + 1 if search.thorough else finder.wasteful[i])
+    at = 0
+    while at < earlier.size:
+        at = _recall(search, view, finder, earlier, at)
+    forget_slots(flows, b, finder.slot)
+    return cheapest, excess
 
-    Returns the stream's length, the cost of the block's trips on their cheapest routes, and what
-    they pay beyond that.
-    """
-    flows, s, tolerance = search.flows, finder.survey, search.tolerance
-    end, cheapest, excess = 0, 0.0, 0.0
+
+@subkernel
+def _clear(finder: Finder) -> None:
+    finder.written[_LENGTH] = finder.written[_COUNT] = 0
+    for lane in range(LANES):
+        finder.row[lane] = 0.0
+    for v in range(finder.walks.mains.made.size):
+        finder.walks.mains.made[v] = False
+    for i in range(finder.prints.size):
+        finder.prints[i] = 0
+
+
+@subkernel
+def _cheapest(block: Block, distance: Floats, trips: Floats) -> float:
+    """What the block's trips would pay on cheapest routes. Also counts each lane's `trips`."""
+    cheapest = 0.0
     for lane in range(block.source.size):
-        row, trips = block.start + lane, 0.0
-        for pair in range(block.first_pair[lane], block.first_pair[lane + 1]):
+        count = 0.0
+        for pair in range(block.first_pair[lane], block.end_pair[lane]):
             cheapest += block.volume[np.uint64(pair)] * distance[block.sink[np.uint64(pair)], lane]
-            trips += block.volume[np.uint64(pair)]
-        o = Origin(
-            search.graph, search.cost, distance, np.uint64(lane), flows.edge[row], flows.flow[row]
-        )
-        size, n, waste = survey(o, s, flows.size[row], _CRUMB * trips, tolerance)
-        flows.size[row], excess = size, excess + waste
+            count += block.volume[np.uint64(pair)]
+        trips[lane] = count
+    return cheapest
+
+
+@subkernel
+def _bypass(
+    search: Search, view: View, finder: Finder, block: Block, tree: Tree, slot: int
+) -> None:
+    """Trace detours round one edge, until each origin that wastes cost on it has one."""
+    edge, flow, walks = view.edge[slot], load(view.flow, slot), finder.walks
+    slack = slack_on(view, edge, flow)
+    store(finder.row, 0, slack)
+    lanes = above(slack, search.tolerance) | (lesser(view, edge, flow) if search.thorough else 0)
+    while lanes:
+        lane, lanes = first_lane(lanes), lanes & (lanes - 1)
         plant(tree, block.source[lane])
-        sort_suspects(o, s, n)
-        for i in range(n):
-            start, used, other = _detour_from(o, finder, tree, s.suspects[i], tolerance)
-            end = _append(flows, row, finder, start, used, other, end)
-        at = search.span[row, 0]
-        while at < search.span[row, 1]:
-            used, other = _recall(o, finder, size, tolerance, search.earlier, at)
-            end = _append(flows, row, finder, 0, used, other, end)
-            at = bounds(search.earlier, at)[2]
-        forget(o, s, size)
-    return end, cheapest, excess
+        # By way of edges in use if that works, and by cheapest edges alone if not.
+        for allowance in (max(search.tolerance, _FORGONE * min(finder.row[lane], 1e300)), -np.inf):
+            start, n_used, n_other = trace(view, lane, tree, walks, edge, allowance)
+            if n_other != LOOPED:
+                break
+        if n_used:
+            used, other = walks.edges[USED, start : start + n_used], walks.edges[OTHER, :n_other]
+            saving = _length(view, used) - _length(view, other)
+            if lanes:
+                passing = above(_room(view, used, 1), times(flow, _SERVED))
+                lanes &= ~passing | above(times(slack, _SERVED), saving)
+            _append(search.flows, block.number, finder, used, other, 1, max(saving, 1e-30))
 
 
 @subkernel
-def _detour_from(
-    o: Origin, finder: Finder, tree: Tree, slot: int, tolerance: float
-) -> tuple[int, int, int]:
-    """Trace by way of edges in use if that works, and by cheapest edges alone if not."""
-    slack = min(finder.survey.slack[slot], 1e300)
-    for allowance in (max(tolerance, _FORGONE * slack), -np.inf):
-        start, used, other = trace(o, finder.survey, tree, finder.walks, slot, allowance)
-        if other != LOOPED:
-            break
-    return start, used, other
+def _length(view: View, edges: Indices) -> float:
+    length = 0.0
+    for i in range(edges.size):
+        length += view.cost[edges[i]]
+    return length
 
 
 @subkernel
-def _recall(
-    o: Origin, finder: Finder, size: int, tolerance: float, stream: Indices, at: int
-) -> tuple[int, int]:
-    """Copy an old detour to the walks and return its lengths, or zeros to forget it.
+def _room(view: View, edges: Indices, stride: int) -> Row:
+    room = filled(np.inf)
+    for i in range(edges.size // stride):
+        room = least(room, load(view.flow, view.slot[edges[np.uint64(stride * i)]]))
+    return room
 
-    It is kept if the origin uses just one side, and that is not one to be traced afresh.
-    """
-    s, edges, ends = finder.survey, finder.walks.edges, bounds(stream, at)
-    n_in_use, last = 0, np.uint32(0)
-    for side in (USED, OTHER):
-        n, in_use = (ends[side + 1] - ends[side]) // 2, True
-        for i in range(n):
-            edge = edges[side, i] = stream[np.uint64(ends[side] + 2 * i)]
-            slot = s.slot[edge]
-            in_use &= slot < size and o.edge[slot] == edge
-        if in_use:
-            n_in_use, last = n_in_use + 1, s.slot[edges[side, 0]]
-    if n_in_use != 1 or ends[1] == ends[2] or s.slack[last] > tolerance:
-        return 0, 0
-    return np.int64(stream[at + 1]), np.int64(stream[at + 2])
+
+@subkernel
+def _recall(search: Search, view: View, finder: Finder, earlier: Indices, at: int) -> int:
+    """Keep the old detour that starts `at`. Returns where the next one does."""
+    first, middle, end = bounds(earlier, at)
+    used, other = earlier[first:middle], earlier[middle:end]
+    if not search.thorough or (
+        bool(above(_room(view, used, 2), 0.0)) != bool(above(_room(view, other, 2), 0.0))
+    ):
+        _append(search.flows, np.int64(earlier[at]), finder, used, other, 2, 0.0)
+    return end
 
 
 @subkernel
 def _append(
-    flows: OriginFlows, row: int, finder: Finder, start: int, used: int, other: int, end: int
-) -> int:
-    """Write the walks to the stream at `end`, giving a slot to each edge that has none."""
-    stream, slots, size = finder.stream, finder.survey.slot, np.uint32(flows.size[row])
-    if used == 0 or end + HEADER + 2 * (used + other) > stream.size:
-        return end
-    stream[end], stream[end + 1], stream[end + 2] = row, used, other
-    at, row_edges, row_flows = np.uint64(end + HEADER), flows.edge[row], flows.flow[row]
-    for segment in (
-        finder.walks.edges[USED, start : start + used],
-        finder.walks.edges[OTHER, :other],
-    ):
-        for i in range(segment.size):
-            edge = segment[i]
-            if slots[edge] >= size or row_edges[slots[edge]] != edge:
-                slots[edge], row_edges[size], row_flows[size] = size, edge, 0.0
-                size = np.uint32(size + 1)
-            stream[at], stream[at + np.uint64(1)] = edge, slots[edge]
-            at += np.uint64(2)
-    flows.size[row] = size
-    return np.int64(at)
+    flows: OriginFlows,
+    block: int,
+    finder: Finder,
+    used: Indices,
+    other: Indices,
+    stride: int,
+    saving: float,
+) -> None:
+    """Write a detour, giving a slot to each edge that has none. Skip an old one that is there."""
+    stream, start = finder.stream, finder.written[_LENGTH]
+    if start + HEADER + 2 * (used.size + other.size) > stream.size:
+        return
+    stream[start], stream[start + 1] = block, used.size // stride
+    stream[start + 2], at, fingerprint = other.size // stride, start + HEADER, np.uint64(0)
+    for segment in (used, other):
+        for i in range(segment.size // stride):
+            edge = stream[np.uint64(at)] = segment[np.uint64(stride * i)]
+            stream[np.uint64(at + 1)], at = slot_for(flows, block, finder.slot, edge), at + 2
+            scrambled = _SCRAMBLE * (edge + np.uint64(1))
+            fingerprint += scrambled ^ (scrambled >> np.uint64(29))
+    place = fingerprint % np.uint64(finder.prints.size)
+    if saving or finder.prints[place] != fingerprint:
+        rank = np.int64(np.float32(saving).view(np.int32))
+        finder.prints[place], finder.queue[finder.written[_COUNT]] = fingerprint, rank << 32 | start
+        finder.written[_LENGTH], finder.written[_COUNT] = at, finder.written[_COUNT] + 1

@@ -8,18 +8,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nashflow._jit import kernel
+from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads.assignment._stream import HEADER, bounds
+from nashflow.roads.assignment._stream import bounds
 from nashflow.roads.assignment._traffic import SLOPE, Traffic, gain_and_slope, move, room_on
+from nashflow.roads.paths._lanes import LANES, Row, above, filled, load, store, times, total
 
 _ITERATIONS = 200
 _HALVINGS = 40
 
 
-def newton_step(traffic: Traffic, stream: Indices) -> None:
-    starts = np.empty(stream.size // HEADER, int)
-    terms = np.empty((starts.size, 4))
+def newton_step(traffic: Traffic, stream: Indices, starts: Indices) -> None:
+    starts, terms = starts.copy(), np.empty((starts.size, 4))
     n = _list_two_way(traffic, stream, starts, terms)
     starts, (gain, slope, back, ahead) = starts[:n], terms[:n].T.copy()
     if not gain.any():
@@ -31,10 +31,10 @@ def newton_step(traffic: Traffic, stream: Indices) -> None:
         _fall_in_gain(traffic, stream, starts, step, net, fall)
         return fall
 
-    room = np.minimum(back, ahead)
+    room = np.maximum(np.minimum(back, ahead), 1e-100)
     caution = np.average(np.abs(gain), weights=room) / room  # keeps slight flows off their bounds
     step = _descend(curvature, gain, 1 / (slope + caution), back, ahead)
-    _take(traffic, stream, starts, step, gain)
+    _take(traffic, stream, starts, step, gain, np.empty((n, LANES)))
 
 
 def _descend(
@@ -60,18 +60,17 @@ def _descend(
 
 @kernel
 def _list_two_way(t: Traffic, stream: Indices, starts: Indices, terms: Floats) -> int:
-    """List where each such detour starts, and its gain, slope, and room back and ahead."""
-    at, n = 0, 0
-    while at < stream.size:
-        first, middle, end = bounds(stream, at)
-        flow = t.origin_flow[stream[at]]
-        ahead, back = room_on(flow, stream, first, middle), room_on(flow, stream, middle, end)
+    """Keep those in `starts`, and list their gain, slope, and room back and ahead."""
+    n = 0
+    for at in starts:
+        flow, (first, middle, end) = t.origin_flow[stream[at]], bounds(stream, at)
+        ahead = total(room_on(flow, stream, first, middle))
+        back = total(room_on(flow, stream, middle, end))
         gain, slope = gain_and_slope(t, stream, at)
         if min(ahead, back) > 0 and back + abs(gain) < np.inf:
             starts[n] = at
             terms[n, 0], terms[n, 1], terms[n, 2], terms[n, 3] = gain, slope, back, ahead
             n += 1
-        at = end
     return n
 
 
@@ -95,21 +94,36 @@ def _fall_in_gain(
 
 
 @kernel
-def _take(t: Traffic, stream: Indices, starts: Indices, step: Floats, gain: Floats) -> None:
+def _take(
+    t: Traffic, stream: Indices, starts: Indices, step: Floats, gain: Floats, parts: Floats
+) -> None:
     """Take the step, and halve it while it overshoots or overdraws a flow that detours share."""
+    for j in range(starts.size):
+        flow, (first, middle, end) = t.origin_flow[stream[starts[j]]], bounds(stream, starts[j])
+        leaving = (first, middle) if step[j] > 0 else (middle, end)
+        rooms = room_on(flow, stream, *leaving)
+        store(parts, j, times(rooms, step[j] / total(rooms)))
     share = 1.0
-    for _ in range(_HALVINGS):
+    for tries_left in range(_HALVINGS, 0, -1):
         for j in range(starts.size):
             flow, (first, middle, end) = t.origin_flow[stream[starts[j]]], bounds(stream, starts[j])
-            move(t, flow, stream, first, middle, -share * step[j])
-            move(t, flow, stream, middle, end, share * step[j])
-        promised, left, feasible = 0.0, 0.0, True
+            move(t, flow, stream, first, middle, times(load(parts, j), -share))
+            move(t, flow, stream, middle, end, times(load(parts, j), share))
+        promised, left, overdrawn = 0.0, 0.0, False
         for j in range(starts.size):
-            flow, (first, _, end) = t.origin_flow[stream[starts[j]]], bounds(stream, starts[j])
             promised += step[j] * gain[j]
             left += step[j] * gain_and_slope(t, stream, starts[j])[0]
-            for i in range(first, end, 2):
-                feasible &= flow[stream[i + 1]] >= -1e-14 * abs(step[j])
-        if feasible and left >= -0.95 * promised:
+            overdrawn |= _overdrawn(t, stream, starts[j], load(parts, j), step[j])
+        if not overdrawn and left >= -0.95 * promised:
             break
-        share = -abs(share) / 2
+        share = -abs(share) / (2 if tries_left > 2 else 1)  # the last try takes it all back
+
+
+@subkernel
+def _overdrawn(t: Traffic, stream: Indices, at: int, parts: Row, step: float) -> bool:
+    """Whether an origin that took part has a flow on the detour below zero, beyond rounding."""
+    flow, (first, _, end) = t.origin_flow[stream[at]], bounds(stream, at)
+    lanes = 0
+    for i in range(first, end, 2):
+        lanes |= above(filled(-1e-14 * abs(step)), load(flow, stream[i + 1]))
+    return (lanes & above(times(parts, step), 0.0)) != 0

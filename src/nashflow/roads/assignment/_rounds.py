@@ -13,12 +13,14 @@ Progress = Callable[[int, float], object]
 History = list[tuple[float, float]]
 
 _PATIENCE = 40  # rounds without a new best gap, after which a run has stalled
-_CRAWL = 4  # rounds in which the gap should fall fourfold
-_ROUGH = 0.1  # a larger gap, which a few jammed links can cause, says nothing of the rest
+_CRAWL = 4, 16  # rounds in which the gap should fall fourfold, for few detours and for many
+_MANY = 100_000  # entries in the stream
+_ROUGH = 0.03  # a larger gap, which a few jammed links can cause, says nothing of the rest
 _WARM_GAP = 1e-4  # the gap to expect of a warm start, before one is measured
 _SEARCH = 0.1  # of the mean trip's excess cost: the least saving that is worth a detour
 _WARM_SEARCH = 0.3  # likewise after a warm start, when the excess is in few places
 _SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
+_LAST = 0.25  # likewise of the target's, which is close enough
 
 
 def iterate(
@@ -29,7 +31,7 @@ def iterate(
     It ends just after a search that moved nothing, so the last gap is that of the flows held.
     """
     history: History = []
-    expected, worth = (_WARM_GAP, _WARM_SEARCH) if solver.detours.size else (_ROUGH, _SEARCH)
+    expected, worth = (_WARM_GAP, _WARM_SEARCH) if solver.warm else (_ROUGH, _SEARCH)
     best, idle, cheapest = np.inf, 0, np.inf
     while True:
         total, potential = solver.tally(), solver.potential()
@@ -38,7 +40,7 @@ def iterate(
         solver.aim(
             tolerance=worth * 0.5**idle * expected * scale / solver.trips,
             trust=min(0.05, expected**0.5 / 2),  # the error of a tangent is of second order
-            thorough=len(history) > _CRAWL and best > min(history[:-_CRAWL])[0] / 4,
+            thorough=_crawling(history, _CRAWL[sum(map(len, solver.detours)) > _MANY]),
         )
         cheapest, moved = solver.search(np.inf if ending else target * scale, stop)
         gap = 1 - cheapest / total if total else 0.0
@@ -51,7 +53,11 @@ def iterate(
             return ending, history
         best, idle = (gap, 0) if gap < best else (best, idle + 1)
         expected = min(max(gap, target), _ROUGH) if total < np.inf else expected
-        solver.settle(_SETTLE * expected * cheapest, stop)
+        solver.settle(max(_SETTLE * expected, _LAST * target) * cheapest, stop)
+
+
+def _crawling(history: History, rounds: int) -> bool:
+    return len(history) > rounds and min(history)[0] > min(history[:-rounds])[0] / 4
 
 
 def _ending(interrupted: bool, stalled: bool, last: bool) -> Status | None:

@@ -8,19 +8,20 @@ import numpy as np
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._network import Network
-from nashflow.roads.assignment._bush import cancel_cycles, empty_bush
-from nashflow.roads.assignment._detours import Search, empty_finder, find_detours
+from nashflow.roads.assignment._bush import cancel_cycles
+from nashflow.roads.assignment._detours import Found, Search, empty_finder, find_detours
+from nashflow.roads.assignment._loading import load_block
 from nashflow.roads.assignment._newton import newton_step
-from nashflow.roads.assignment._origins import add_rows, load_block, no_flows
-from nashflow.roads.assignment._shifts import shift_along
-from nashflow.roads.assignment._stream import locate
+from nashflow.roads.assignment._origins import add_blocks, no_flows
+from nashflow.roads.assignment._shifts import shift_along, shift_new
+from nashflow.roads.assignment._stream import starts_in
 from nashflow.roads.assignment._traffic import ANCHOR, FLOW, TIME, Traffic, reprice
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.costs._compiled import compiled
 from nashflow.roads.paths._router import Block, Router, Workspace
 
 _TRIMS = 2  # of free edges that lead nowhere, which usually leaves none to search for cycles
-_PARTS = 8  # of the first load; each costs a customisation
+_PARTS = 2  # of the first load; each costs a customisation
 _PASSES = 15  # over all detours between searches, at most
 
 
@@ -31,34 +32,37 @@ class Solver:
     order of the blocks, so results do not depend on the number of threads.
 
     Attributes:
-        blocks: Each class's origins.
-        rows: Class `c` has origins `rows[c]` to `rows[c + 1]`.
+        blocks: Each class's origins, near ones together.
+        first_block: Class `c` has blocks `first_block[c]` to `first_block[c + 1]`.
         class_flows: Each class's flow on each edge, in passenger cars, as of the last `tally`.
-        detours: Those worth keeping from the last search.
+        warm: Whether every flow was inherited from an earlier assignment.
+        detours: For each block, those worth keeping from the last search.
     """
 
     def __init__(self, network: Network, cost: LinkCost, router: Router) -> None:
         self.network, self.cost, self.router = network, cost, router
         self.blocks: list[list[Block]] = []
-        self.rows = [0]
+        self.first_block = [0]
         for vehicles in network.classes:
-            self.blocks.append(router.blocks(vehicles.trips, self.rows[-1]))
-            self.rows.append(self.rows[-1] + sum(b.source.size for b in self.blocks[-1]))
+            self.blocks.append(router.blocks(vehicles.trips, self.first_block[-1], together=True))
+            self.first_block.append(self.first_block[-1] + len(self.blocks[-1]))
         n_edges = router.penalty.size
-        self.flows = no_flows(self.rows[-1], n_edges)
+        self.flows = no_flows(self.first_block[-1], n_edges)
         self.class_flows = np.zeros((len(network.classes), n_edges))
         self.fixed = np.stack([router.edge_cost(network.fixed_cost(v)) for v in network.classes])
         self.fixed_where_open = np.where(np.isinf(self.fixed), 0, self.fixed)
         self.trips = sum(v.pce * float(v.trips.volume.sum()) for v in network.classes)
         self.preload = network.background
-        self.detours: Indices = np.zeros(0, np.uint32)
+        self.detours: list[Indices] = [np.zeros(0, np.uint32)] * self.first_block[-1]
+        self.warm = False
         state = np.zeros((n_edges, 4))
         state[:, ANCHOR] = np.inf
-        class_of = np.repeat(np.arange(len(self.blocks), dtype=np.uint32), np.diff(self.rows))
+        class_of = np.repeat(
+            np.arange(len(self.blocks), dtype=np.uint32), np.diff(self.first_block)
+        )
         table, formula = cost.table(self.preload), compiled(cost.formula).address
         self._traffic = Traffic(state, table, formula, self.flows.flow, self.fixed, class_of)
         self._local = threading.local()
-        self._count = 0
 
     @property
     def time(self) -> Floats:
@@ -77,9 +81,10 @@ class Solver:
             for c in classes:
                 blocks = self.blocks[c][part::parts]
                 metric = self.router.metric(self.time + self.fixed[c])
-                work = partial(self._load_block, metric.cost, float(self.network.classes[c].pce))
+                pce = float(self.network.classes[c].pce)
+                work = partial(load_block, self.router.graph, metric.cost, self.flows, pce)
                 for block, ok in zip(blocks, self.router.search(metric, blocks, work), strict=True):
-                    add_rows(self.flows, block.start, block.start + block.source.size, loaded)
+                    add_blocks(self.flows, block.number, block.number + 1, loaded)
                     routed &= ok
         return routed
 
@@ -87,7 +92,7 @@ class Solver:
         """Sum the origins' flows afresh and price them exactly. Returns what all trips pay."""
         self.class_flows[:] = 0
         for c, flow in enumerate(self.class_flows):
-            add_rows(self.flows, self.rows[c], self.rows[c + 1], flow)
+            add_blocks(self.flows, self.first_block[c], self.first_block[c + 1], flow)
         self._price(self.class_flows.sum(axis=0))
         return self.paid(self.time + self.fixed)
 
@@ -121,29 +126,32 @@ class Solver:
         No flow moves unless the excess cost is above `enough`. Returns what all trips would have
         paid on cheapest routes, and whether flow moved.
         """
-        tolerance, self._count = self._traffic.tolerance, 0
-        span = np.zeros((self.rows[-1], 2), int)
-        locate(self.detours, span)
-        cheapest, excess, costs = 0.0, 0.0, self.time + self.fixed
-        waiting, kept = [], []
+        cheapest, excess, moved, t = 0.0, 0.0, False, self._traffic
+        waiting: list[tuple[int, Found]] = []
+        costs = self.time + self.fixed
         for vehicles, blocks, cost in zip(self.network.classes, self.blocks, costs, strict=True):
-            search = Search(self.router.graph, cost, self.flows, tolerance, self.detours, span)
+            search = Search(self.router.graph, cost, self.flows, t.tolerance, t.thorough)
             find = partial(self._find, search, stop)
-            for stream, least, waste in self.router.search(self.router.metric(cost), blocks, find):
-                cheapest, excess = cheapest + vehicles.pce * least, excess + waste
-                waiting.append(stream)
+            for number, found in self.router.search(self.router.metric(cost), blocks, find):
+                cheapest, excess = cheapest + vehicles.pce * found.cheapest, excess + found.excess
+                self.detours[number] = found.stream
+                waiting.append((number, found))
                 while waiting and enough < np.inf and not excess <= enough:
-                    kept.append(self._shift(waiting.pop(0), np.inf)[0].copy())
-        self.detours = np.concatenate([*kept, *waiting, self.detours[:0]])
-        return cheapest, bool(kept)
+                    (number, found), moved = waiting.pop(0), True
+                    self.detours[number] = shift_new(t, found.stream, found.queue)
+        return cheapest, moved
 
     def settle(self, goal: float, stop: threading.Event) -> None:
         """Shift along the known detours until their excess cost is below `goal`, or for a while."""
-        excess = goal
+        stream = np.concatenate(self.detours)
+        starts, excess = starts_in(stream), goal
+        hot = np.empty_like(starts)
         for i in range(_PASSES):
-            if self._traffic.thorough and i % 4 == 3:
-                newton_step(self._traffic, self.detours)
-            self.detours, excess = self._shift(self.detours, excess / max(self._count, 1))
+            if self._traffic.thorough and i % 4 == 1:
+                newton_step(self._traffic, stream, starts)
+            heat = excess / max(starts.size, 1)
+            count, excess = shift_along(self._traffic, stream, starts, hot, heat)
+            starts = starts[:count]
             if excess <= goal or stop.is_set():
                 break
 
@@ -157,14 +165,8 @@ class Solver:
             free &= entered[graph.tail] & left[graph.head]
             if not free.any():
                 return
-        cancel_cycles(empty_bush(n, free.size)._replace(included=free), graph, self.flows)
+        cancel_cycles(graph, self.flows, free)
         self.tally()
-
-    def _shift(self, stream: Indices, heat: float) -> tuple[Indices, float]:
-        hot = np.empty(stream.size // 8 + 1, int)
-        length, count, excess = shift_along(self._traffic, stream, hot, heat)
-        self._count = count if heat < np.inf else self._count + count
-        return stream[:length], excess
 
     def _price(self, assigned: Floats) -> None:
         links = self._traffic.state[: self.network.n_links]
@@ -177,20 +179,15 @@ class Solver:
             link = int(np.argmin(sound))
             raise InputError(_unsound(self.network, link, assigned[link], self.time + self.fixed))
 
-    def _load_block(self, cost: Floats, pce: float, block: Block, space: Workspace) -> bool:
-        graph, passing = self.router.graph, np.zeros(self.router.n_vertices)
-        return load_block(graph, cost, block, space.distance, space.tree, self.flows, pce, passing)
-
     def _find(
         self, search: Search, stop: threading.Event, block: Block, space: Workspace
-    ) -> tuple[Indices, float, float]:
+    ) -> tuple[int, Found]:
         if not hasattr(self._local, "finder"):
             self._local.finder = empty_finder(self.router.n_vertices, search.cost.size)
-        finder = self._local.finder
         if stop.is_set():  # only the gap is wanted now
             search = search._replace(tolerance=np.inf)
-        end, cheapest, excess = find_detours(search, block, space.distance, space.tree, finder)
-        return finder.stream[:end].copy(), cheapest, excess
+        earlier = self.detours[block.number]
+        return block.number, find_detours(search, earlier, self._local.finder, block, space)
 
 
 def _unsound(network: Network, edge: int, flow: float, cost: Floats) -> str:

@@ -1,4 +1,4 @@
-"""One origin's flows held against its distances: what they waste, and where.
+"""A block's flows held against its distances: what they waste, and where.
 
 An edge's slack is what reaching its head along it costs beyond a cheapest route.
 """
@@ -10,124 +10,96 @@ import numpy as np
 from nashflow._jit import subkernel
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads.paths._graph import Graph
+from nashflow.roads.paths._lanes import (
+    Row,
+    above,
+    filled,
+    if_less,
+    load,
+    minus,
+    most,
+    plus,
+    store,
+    times,
+    total,
+)
+from nashflow.roads.paths._tree import UNKNOWN, Choices
 
-NONE = np.uint32(0xFFFFFFFF)
 _STRANDED = 1e4  # crumbs that emptying a closed link may leave, with nothing downstream to trace
 
 
-class Origin(NamedTuple):
-    """One lane of a block's distances, and that origin's row of edges and flows."""
+class View(NamedTuple):
+    """One block's distances, edges and flows. `slot[edge]` is filled in by `survey`."""
 
     graph: Graph
     cost: Floats
     distance: Floats
-    lane: int
     edge: Indices
     flow: Floats
-
-
-class Survey(NamedTuple):
-    """Work space for one origin at a time.
-
-    Attributes:
-        main: For each vertex, the slot that brings it most flow, or `NONE`.
-        depth: For each slot, how many main slots lead back to the origin, or `NONE`.
-        slot: For each edge in use, its slot.
-        slack: For each slot.
-        suspects: Slots from which to trace detours.
-        chain: Room for a route's slots.
-    """
-
-    main: Indices
-    depth: Indices
     slot: Indices
-    slack: Floats
-    suspects: Indices
-    chain: Indices
-
-
-def empty_survey(n_vertices: int, n_edges: int) -> Survey:
-    main, (depth, slot, chain) = np.full(n_vertices, NONE), np.zeros((3, n_edges), np.uint32)
-    return Survey(main, depth, slot, np.empty(n_edges), np.empty(n_edges + 1, np.int64), chain)
 
 
 @subkernel
 def survey(
-    o: Origin, s: Survey, size: int, crumb: float, tolerance: float
+    view: View, size: int, crumb: Row, tolerance: float, wasteful: Indices
 ) -> tuple[int, int, float]:
-    """Drop slots with no more than a `crumb` of flow, and fill `main`, `slot` and `slack`.
+    """Drop flows of no more than a `crumb`, and list the slots whose slack passes `tolerance`.
 
-    Suspects are the slots whose slack passes `tolerance`, and the lesser of flows that merge.
-    Returns the number of slots kept, the number
-    of suspects, and the origin's excess cost.
+    Returns the block's new size, the number of those slots, and the block's excess cost.
     """
-    kept, n_suspects, excess = np.uint32(0), 0, 0.0
-    for slot in range(size):
-        edge, flow = o.edge[slot], o.flow[slot]
-        if flow <= _STRANDED * crumb and (flow <= crumb or o.cost[edge] == np.inf):
-            continue
-        if kept != slot:
-            o.edge[kept], o.flow[kept] = edge, flow
-        tail, head = o.graph.tail[edge], o.graph.head[edge]
-        slack = o.distance[tail, o.lane] + o.cost[edge] - o.distance[head, o.lane]
-        s.slot[edge], s.slack[kept], s.depth[kept] = kept, slack, NONE
-        excess += flow * slack
-        if slack > tolerance:
-            s.suspects[n_suspects] = kept
-            n_suspects += 1
-        rival, s.main[head] = s.main[head], kept
-        if rival != NONE:
-            s.main[head], lesser = (kept, rival) if flow > o.flow[rival] else (rival, kept)
-            s.suspects[n_suspects] = lesser
-            n_suspects += s.slack[lesser] <= tolerance
-        kept = np.uint32(kept + 1)
-    return np.int64(kept), n_suspects, excess
+    slot, count, excess = 1, 0, filled(0.0)
+    while slot < size:
+        edge = view.edge[np.uint64(slot)]
+        flow = _swept(view, slot, crumb if view.cost[edge] < np.inf else times(crumb, _STRANDED))
+        if above(flow, 0.0):
+            view.slot[edge], slack = slot, slack_on(view, edge, flow)
+            excess = plus(excess, times(flow, slack))
+            if above(slack, tolerance):
+                wasteful[count], count = slot, count + 1
+            slot += 1
+        else:
+            size -= 1
+            view.edge[slot] = view.edge[size]
+            store(view.flow, slot, load(view.flow, size))
+    return size, count, total(excess)
 
 
 @subkernel
-def forget(o: Origin, s: Survey, size: int) -> None:
-    """Clear `main` for the next origin, by whichever way writes less."""
-    if 16 * size < s.main.size:
-        for slot in range(size):
-            s.main[o.graph.head[o.edge[slot]]] = NONE
-    else:
-        for v in range(s.main.size):
-            s.main[v] = NONE
+def _swept(view: View, slot: int, crumb: Row) -> Row:
+    """A slot's flows, less crumbs. Few have any, and writing the rest back would be slow."""
+    flow = load(view.flow, slot)
+    clean = if_less(crumb, flow, flow, 0.0)
+    if above(flow, clean) | above(clean, flow):
+        store(view.flow, slot, clean)
+    return clean
 
 
 @subkernel
-def sort_suspects(o: Origin, s: Survey, n: int) -> None:
-    """Downstream first: otherwise a shift would drain the edges that later detours must leave."""
-    for i in range(n):
-        s.suspects[i] -= _depth(o, s, np.uint32(s.suspects[i])) << 32
-    _shell_sort(s.suspects, n)
-    for i in range(n):
-        s.suspects[i] &= 0xFFFFFFFF
+def slack_on(view: View, edge: int, flow: Row) -> Row:
+    """The edge's slack in each lane that has `flow` on it, and otherwise 0."""
+    arrival = plus(load(view.distance, view.graph.tail[edge]), view.cost[edge])
+    slack = minus(arrival, load(view.distance, view.graph.head[edge]))
+    return if_less(filled(0.0), flow, slack, 0.0)
 
 
 @subkernel
-def _depth(o: Origin, s: Survey, slot: int) -> int:
-    n = 0
-    while slot != NONE and s.depth[slot] == NONE:
-        s.depth[slot], s.chain[n] = 0, slot  # so that a cycle ends at its first repeat
-        slot, n = s.main[o.graph.tail[o.edge[slot]]], n + 1
-    known = 0 if slot == NONE else np.int64(s.depth[slot])
-    for i in range(n):
-        s.depth[s.chain[i]] = known + n - i
-    return known + n
+def lesser(view: View, edge: int, flow: Row) -> int:
+    """The lanes in which an edge's `flow` merges into at least as much."""
+    v, inflow = view.graph.head[edge], filled(0.0)
+    for i in range(view.graph.first_in[v], view.graph.first_in[np.uint64(v + 1)]):
+        inflow = plus(inflow, load(view.flow, view.slot[view.graph.inbound[i]]))
+    return above(flow, 0.0) & ~above(flow, times(inflow, 0.5))
 
 
 @subkernel
-def _shell_sort(keys: Indices, n: int) -> None:
-    """Numba's own sort would allocate, and takes seconds to compile."""
-    step = 1
-    while 3 * step < n:
-        step = 3 * step + 1
-    while step:
-        for i in range(step, n):
-            key, j = keys[i], i
-            while j >= step and keys[j - step] > key:
-                keys[j] = keys[j - step]
-                j -= step
-            keys[j] = key
-        step //= 3
+def main_edge(view: View, mains: Choices, lane: int, v: int) -> int:
+    """The edge that brings `v` most flow, or `UNKNOWN`. One pass chooses for all lanes."""
+    if not mains.made[v]:
+        largest, chosen = filled(0.0), filled(UNKNOWN)
+        for i in range(view.graph.first_in[v], view.graph.first_in[np.uint64(v + 1)]):
+            edge = view.graph.inbound[i]
+            flow = load(view.flow, view.slot[edge])
+            chosen, largest = if_less(largest, flow, edge, chosen), most(largest, flow)
+        store(mains.edge, v, chosen)
+        mains.made[v] = True
+    return np.int64(mains.edge[v, lane])

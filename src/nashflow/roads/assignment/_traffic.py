@@ -8,6 +8,7 @@ from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads.assignment._stream import bounds
 from nashflow.roads.costs._compiled import evaluate
+from nashflow.roads.paths._lanes import Row, above, filled, least, load, most, plus, store, total
 
 FLOW, TIME, SLOPE, ANCHOR = range(4)
 
@@ -16,8 +17,8 @@ class Traffic(NamedTuple):
     """The state of every edge, and how to update it.
 
     Time follows its slope until the flow is further than `trust` times the `ANCHOR` from that
-    anchor, the flow at which `formula` was last evaluated. Turns have an infinite anchor. An origin
-    pays the time plus row `class_of[origin]` of `fixed`. `tolerance` is that of the last search.
+    anchor, the flow at which `formula` was last evaluated. Turns have an infinite anchor. A block
+    pays the time plus row `class_of[block]` of `fixed`. `tolerance` is that of the last search.
     If `thorough`, no detour that could carry flow again is dropped.
     """
 
@@ -47,14 +48,14 @@ def _price(t: Traffic, link: int) -> None:
 
 
 @subkernel
-def room_on(flow: Floats, stream: Indices, start: int, end: int) -> float:
-    """The least flow along a segment: all that can leave it."""
-    room = np.inf
+def room_on(flow: Floats, stream: Indices, start: int, end: int) -> Row:
+    """Each origin's least flow along a segment: all that can leave it."""
+    room = filled(np.inf)
     for i in range(start, end, 2):
-        room = min(room, flow[stream[np.uint64(i + 1)]])
-        if room <= 0:
+        room = least(room, load(flow, stream[np.uint64(i + 1)]))
+        if not above(room, 0.0):
             break
-    return room
+    return most(room, 0.0)
 
 
 @subkernel
@@ -76,12 +77,12 @@ def _cost(t: Traffic, fixed: Floats, stream: Indices, start: int, end: int) -> t
 
 
 @subkernel
-def move(t: Traffic, flow: Floats, stream: Indices, start: int, end: int, amount: float) -> float:
-    """Add flow to a segment, and return the rise in its time."""
-    rise = 0.0
+def move(t: Traffic, flow: Floats, stream: Indices, start: int, end: int, parts: Row) -> float:
+    """Add each origin's part to a segment, and return the rise in its time."""
+    rise, amount = 0.0, total(parts)
     for i in range(start, end, 2):
-        edge = stream[np.uint64(i)]
-        flow[stream[np.uint64(i + 1)]] += amount
+        edge, slot = stream[np.uint64(i)], stream[np.uint64(i + 1)]
+        store(flow, slot, plus(load(flow, slot), parts))
         before, anchor = t.state[edge, TIME], t.state[edge, ANCHOR]
         t.state[edge, FLOW] += amount
         t.state[edge, TIME] += t.state[edge, SLOPE] * amount

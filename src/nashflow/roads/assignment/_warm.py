@@ -7,15 +7,20 @@ import numpy as np
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network, Trips
 from nashflow.roads._threads import in_order, thread_count
-from nashflow.roads.assignment._origins import copy_rows
+from nashflow.roads.assignment._origins import copy_block
 from nashflow.roads.assignment._solver import Solver
+from nashflow.roads.paths._lanes import LANES
 from nashflow.roads.paths._router import Block, Router
 
 
 def router_for(network: Network, earlier: Solver | None, threads: int | None) -> Router:
     """The earlier router if the roads are laid out alike, and a new one otherwise."""
-    if earlier is None or not _same_layout(network, earlier.network):
+    if earlier is None or not _extends(network, earlier.network):
         return Router(network, threads)
+    if (network.n_nodes, network.n_links) != (earlier.network.n_nodes, earlier.network.n_links):
+        router = Router(network, threads)
+        router.place[: earlier.network.n_nodes] = earlier.router.place  # so that blocks stay alike
+        return router
     router = copy.copy(earlier.router)
     router.threads = thread_count(threads)
     return router
@@ -35,8 +40,8 @@ def inherit(solver: Solver, earlier: Solver | None) -> list[int]:
             left.append(c)
         else:
             _copy(earlier, solver, c, growth * (new.pce / old.pce))
-    if solver.rows == earlier.rows and not left:
-        solver.detours = earlier.detours
+    if solver.first_block == earlier.first_block and not left:
+        solver.detours, solver.warm = list(earlier.detours), True
     else:
         solver.tally()
     return left
@@ -67,19 +72,15 @@ def still_routed(solver: Solver, earlier: Solver | None) -> bool:
     return True
 
 
-def _copy(earlier: Solver, solver: Solver, c: int, scale: Floats) -> None:
+def _copy(earlier: Solver, solver: Solver, c: int, growth: Floats) -> None:
     """Copy one class's flows, on all threads, since fresh pages are slow to come by."""
 
-    def copy_block(block: Block) -> None:
-        first = block.start - solver.rows[c]
-        part = scale[first : first + block.source.size]
-        copy_rows(earlier.flows, solver.flows, earlier.rows[c] + first, block.start, part)
+    def copy_one(block: Block) -> None:
+        source = block.number - solver.first_block[c] + earlier.first_block[c]
+        scale = np.resize(growth[block.first_pair], LANES)
+        copy_block(earlier.flows, source, solver.flows, block.number, scale)
 
-    list(in_order(copy_block, solver.blocks[c], solver.router.threads))
-
-
-def _same_layout(new: Network, old: Network) -> bool:
-    return (new.n_nodes, new.n_links) == (old.n_nodes, old.n_links) and _extends(new, old)
+    list(in_order(copy_one, solver.blocks[c], solver.router.threads))
 
 
 def _extends(new: Network, old: Network) -> bool:
@@ -94,7 +95,7 @@ def _extends(new: Network, old: Network) -> bool:
 
 
 def _growth(new: Trips, old: Trips) -> Floats | None:
-    """The factor by which each origin's trips grew, if one factor describes each."""
+    """The factor by which each pair's trips grew, if it is the same across each origin."""
     if not len(new) or not (
         np.array_equal(new.origin, old.origin) and np.array_equal(new.destination, old.destination)
     ):
@@ -102,4 +103,4 @@ def _growth(new: Trips, old: Trips) -> Floats | None:
     ratio = new.volume / old.volume
     first = np.flatnonzero(np.diff(new.origin, prepend=-1))
     low, high = np.minimum.reduceat(ratio, first), np.maximum.reduceat(ratio, first)
-    return low if np.all(high <= low * (1 + 1e-15)) else None
+    return ratio if np.all(high <= low * (1 + 1e-15)) else None

@@ -6,13 +6,14 @@ import numpy as np
 
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads.assignment._bush import Bush, empty_bush, grow
+from nashflow.roads.assignment._bush import Bush, empty_bush, gather, grow
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.assignment._solver import Solver
 from nashflow.roads.paths._graph import Graph
+from nashflow.roads.paths._lanes import above, load
 from nashflow.roads.paths._router import Block
 
-_BATCH = 200_000  # used edges, over all its origins: enough to be worth a call and a thread
+_BATCH = 40_000  # slots, over all its blocks: enough to be worth a thread
 
 
 class _Marks(NamedTuple):
@@ -33,74 +34,77 @@ class _Marks(NamedTuple):
     ahead: Floats
 
 
-def batches(blocks: list[Block], flows: OriginFlows) -> list[Block]:
-    """Runs of one class's blocks, each joined into one, alike for any number of threads."""
-    if not blocks:
-        return []
-    used = flows.size[blocks[0].start : blocks[-1].start + blocks[-1].source.size].sum()
-    step = max(len(blocks) * _BATCH // (used + 1), 1)
-    return [_joined(blocks[i : i + step]) for i in range(0, len(blocks), step)]
+def batches(blocks: list[Block], flows: OriginFlows) -> list[list[Block]]:
+    """Runs of one class's blocks, alike for any number of threads."""
+    slots = sum(int(flows.size[block.number]) for block in blocks)
+    step = max(len(blocks) * _BATCH // (slots + 1), 1)
+    return [blocks[i : i + step] for i in range(0, len(blocks), step)]
 
 
-def _joined(blocks: list[Block]) -> Block:
-    firsts = [blocks[0].first_pair[:1], *(block.first_pair[1:] for block in blocks)]
-    sources = [block.source for block in blocks]
-    return blocks[0]._replace(source=np.concatenate(sources), first_pair=np.concatenate(firsts))
-
-
-def selected_flow(solver: Solver, selected: Mask, trips: Floats, origins: Block) -> Floats:
-    """The link flows of these origins' trips that use a selected link. Fills in their `trips`."""
+def selected_flow(solver: Solver, selected: Mask, trips: Floats, blocks: list[Block]) -> Floats:
+    """The link flows of these blocks' trips that use a selected link. Fills in their `trips`."""
     graph, n_vertices = solver.router.graph, solver.router.n_vertices
     chosen, total = np.zeros(graph.tail.size, bool), np.zeros(graph.tail.size)
     chosen[: selected.size] = selected
     first_out, next_out = np.empty(n_vertices, np.int32), np.empty(chosen.size, np.int32)
-    tips = np.empty(chosen.size, solver.flows.edge.dtype)
+    tips, bush = np.empty(chosen.size, np.uint32), empty_bush(n_vertices, chosen.size)
     marks = _Marks(chosen, first_out, next_out, tips, np.zeros(n_vertices), np.zeros(n_vertices))
-    _follow(graph, solver.flows, origins, empty_bush(n_vertices, chosen.size), marks, total, trips)
+    for block in blocks:
+        if lanes := _users(solver.flows, block.number, chosen):
+            _follow(graph, solver.flows, block, lanes, bush, marks, total, trips)
     return total[: selected.size]
+
+
+@kernel
+def _users(flows: OriginFlows, block: int, chosen: Mask) -> int:
+    """The set of lanes with flow on a chosen edge."""
+    lanes = 0
+    for slot in range(1, flows.size[block]):
+        if chosen[flows.edge[block, slot]]:
+            lanes |= above(load(flows.flow[block], slot), 0.0)
+    return lanes
 
 
 @kernel
 def _follow(
     graph: Graph,
     flows: OriginFlows,
-    origins: Block,
+    block: Block,
+    lanes: int,
     bush: Bush,
     marks: _Marks,
     total: Floats,
     trips: Floats,
 ) -> None:
-    for i in range(origins.source.size):
-        row = origins.start + i
-        edges = flows.edge[row, : flows.size[row]]
-        tips = marks.tips[: _find_tips(graph, edges, marks)]
-        if not tips.size:
+    for lane in range(block.source.size):
+        if not lanes >> lane & 1:
             continue
+        edges = bush.edges[: gather(bush, flows, block.number, lane)]
+        tips = marks.tips[: _find_tips(graph, edges, marks)]
         # What is left of cycles depends on the order, so if there are any take `route_flows`'s.
         for ends in (tips, edges):
-            count = grow(bush, graph, edges, flows.flow[row], origins.source[i], ends)
+            count = grow(bush, graph, edges, block.source[lane], ends)
             if not bush.cycles[0]:
                 break
         _look_behind(graph, bush, count, marks)
         _look_ahead(graph, bush, count, marks, total)
-        for pair in range(origins.first_pair[i], origins.first_pair[i + 1]):
-            share = marks.behind[origins.sink[np.uint64(pair)]]
+        for pair in range(block.first_pair[lane], block.end_pair[lane]):
+            share = marks.behind[block.sink[np.uint64(pair)]]
             if share > 0:
-                trips[pair] = origins.volume[pair] * share
+                trips[pair] = block.volume[pair] * share
         for k in range(count):
             marks.behind[bush.order[k]] = marks.ahead[bush.order[k]] = 0.0
 
 
 @subkernel
 def _find_tips(graph: Graph, edges: Indices, marks: _Marks) -> int:
-    """Search breadth first from the chosen edges, if the origin uses any. Returns how many."""
+    """Search breadth first from the chosen edges that the origin uses. Returns how many."""
     count = 0
     for slot in range(edges.size):
         if marks.chosen[edges[slot]]:
             marks.tips[count] = edges[slot]
             count += 1
-    if count:
-        _list_exits(graph, edges, marks)
+    _list_exits(graph, edges, marks)
     done = 0
     while done < count:
         v = graph.head[marks.tips[done]]

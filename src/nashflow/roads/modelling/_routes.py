@@ -1,7 +1,9 @@
 """Routes and their flows, peeled off each origin's link flows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table, Tabular
-from nashflow.roads.assignment._bush import Bush, empty_bush, grow
+from nashflow.roads.assignment._bush import Bush, empty_bush, gather, grow
 from nashflow.roads.assignment._origins import OriginFlows
 from nashflow.roads.assignment._result import Assignment
 from nashflow.roads.modelling._naming import pair_keys, zone_nodes
@@ -143,22 +145,33 @@ def _of_class(assignment: Assignment, c: int, wanted: Mask) -> list[_Found]:
     solver, network, cost = assignment.solver, assignment.network, edge_costs(assignment, c)
     router, pce = solver.router, float(network.classes[c].pce)
     task = _Task(router.graph, solver.flows, cost, pce, wanted, network.n_links)
-    blocks = [b for b in solver.blocks[c] if wanted[b.first_pair[0] : b.first_pair[-1]].any()]
-    return list(router.search(router.metric(cost), blocks, partial(_of_block, task)))
+    blocks = [b for b in solver.blocks[c] if any(wanted[part].any() for part in _pairs(b))]
+    found = router.search(router.metric(cost), blocks, partial(_of_block, task))
+    return sorted(chain.from_iterable(found), key=lambda origin: origin.pair[0])
 
 
-def _of_block(task: _Task, block: Block, space: Workspace) -> _Found:
+def _pairs(block: Block) -> Iterator[slice]:
+    return map(slice, block.first_pair.tolist(), block.end_pair.tolist())
+
+
+def _of_block(task: _Task, block: Block, space: Workspace) -> list[_Found]:
     """A route either empties an edge or ends a pair, which bounds their number but not length."""
-    bush = empty_bush(space.tree.via.size, task.cost.size)
-    edges = task.flows.size[block.start : block.start + block.source.size].sum()
-    pairs = block.first_pair[-1] - block.first_pair[0]
+    bush, lanes = empty_bush(space.tree.via.size, task.cost.size), block.source.size
+    pairs, ends = (block.end_pair - block.first_pair).sum(), np.zeros((lanes + 1, 2), int)
     n_links = 128 * pairs
     while True:
-        found = _room(pairs + edges, n_links)
-        n_routes, n_links = _peel(task, block, space.distance, space.tree, bush, found)
+        found = _room(pairs + lanes * task.flows.size[block.number], n_links)
+        _peel(task, block, space.distance, space.tree, bush, found, ends)
+        n_links = ends[-1, 1]
         if n_links <= found.links.size:
-            sizes = *[n_routes] * 4, n_links
-            return _Found._make(a[:n].copy() for a, n in zip(found, sizes, strict=True))
+            return [_part(found, *both) for both in pairwise(ends.tolist()) if both[0] < both[1]]
+
+
+def _part(found: _Found, start: list[int], end: list[int]) -> _Found:
+    routes, links = map(slice, start, end)
+    return _Found._make(
+        (*(column[routes].copy() for column in found[:-1]), found[-1][links].copy())
+    )
 
 
 def _room(n_routes: int, n_links: int) -> _Found:
@@ -168,18 +181,20 @@ def _room(n_routes: int, n_links: int) -> _Found:
 
 @kernel
 def _peel(
-    task: _Task, block: Block, distance: Floats, tree: Tree, bush: Bush, found: _Found
-) -> tuple[int, int]:
-    """Returns how many routes and links there are. Links that do not fit are only counted."""
+    task: _Task,
+    block: Block,
+    distance: Floats,
+    tree: Tree,
+    bush: Bush,
+    found: _Found,
+    ends: Indices,
+) -> None:
+    """`ends` counts the routes and links before each lane. Any that do not fit are only counted."""
     graph, n_routes, n_links = task.graph, 0, 0
     for lane in range(block.source.size):
-        source, pairs = (
-            block.source[lane],
-            range(block.first_pair[lane], block.first_pair[lane + 1]),
-        )
-        row = block.start + lane
-        edges = task.flows.edge[row, : task.flows.size[row]]
-        grow(bush, graph, edges, task.flows.flow[row], source, edges)
+        source, pairs = block.source[lane], range(block.first_pair[lane], block.end_pair[lane])
+        edges = bush.edges[: gather(bush, task.flows, block.number, lane)]
+        grow(bush, graph, edges, source, edges)
         plant(tree, source)
         crumb = 0.0
         for pair in pairs:
@@ -205,7 +220,7 @@ def _peel(
                     n_links = _write(task, bush.stack, depth, found, n_routes, n_links)
                     n_routes += 1
                 left = 0.0 if whole else left - room
-    return n_routes, n_links
+        ends[lane + 1, 0], ends[lane + 1, 1] = n_routes, n_links
 
 
 @subkernel

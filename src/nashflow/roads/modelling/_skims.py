@@ -17,6 +17,7 @@ from nashflow.roads.assignment._result import Assignment
 from nashflow.roads.modelling._naming import class_position, zone_labels, zone_nodes
 from nashflow.roads.modelling._totals import require_assignment
 from nashflow.roads.paths._graph import Graph
+from nashflow.roads.paths._lanes import LANES
 from nashflow.roads.paths._router import Block, Router, Workspace
 from nashflow.roads.paths._tree import Tree, climb, plant
 
@@ -155,7 +156,7 @@ def _fill(
 ) -> None:
     n_parts = parts.shape[1]
     for lane in range(block.source.size):
-        row = block.start + lane
+        row = block.number * LANES + lane
         plant(tree, block.source[lane])
         for k in range(n_parts):
             summed[block.source[lane], k] = 0.0

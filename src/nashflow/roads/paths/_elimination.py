@@ -1,8 +1,8 @@
 """The order in which vertices are contracted: least degree first.
 
 Contracting a vertex joins all its neighbours. Each pass takes vertices of about the least degree
-that are not neighbours of one another, so the order also lists vertices of like degree together,
-which keeps the sweeps' short inner loops predictable.
+that are not neighbours of one another. The ranks are then dealt out branch by branch, which leaves
+the hierarchy as it is and gives nearby vertices nearby ranks.
 """
 
 from typing import NamedTuple
@@ -36,6 +36,7 @@ def eliminate(n_vertices: int, tail: Indices, head: Indices) -> tuple[Indices, I
     passable = sends & receives
     inner = passable[tail] & passable[head]
     order, one, other = _contract(passable, tail[inner], head[inner])
+    order = _by_branch(order, one, other, n_vertices)
     order = np.concatenate((np.flatnonzero(~sends), np.flatnonzero(sends & ~receives), order))
     rank = np.empty(n_vertices, np.int64)
     rank[order] = np.arange(n_vertices)
@@ -65,6 +66,28 @@ def _contract(passable: Mask, tail: Indices, head: Indices) -> tuple[Indices, In
     degree = lists.degree[order]
     offset = np.repeat(lists.start[order] + degree - np.cumsum(degree), degree)
     return order, np.repeat(order, degree), pool[offset + np.arange(offset.size)]
+
+
+def _by_branch(order: Indices, lower: Indices, upper: Indices, n_vertices: int) -> Indices:
+    """Postorder in the tree where a vertex's parent is its first neighbour to be contracted."""
+    turn, parent = np.empty(n_vertices, np.int64), np.full(order.size, order.size)
+    turn[order] = np.arange(order.size)
+    np.minimum.at(parent, turn[lower], turn[upper])
+    dealt, size = np.empty_like(order), np.ones(order.size + 1, np.int64)
+    _deal(order, parent, size, size.copy(), dealt)
+    return dealt
+
+
+@kernel
+def _deal(order: Indices, parent: Indices, size: Indices, free: Indices, dealt: Indices) -> None:
+    """Each vertex takes the highest ranks that its parent has `free`, enough for its branch."""
+    for v in range(order.size):
+        size[parent[v]] += size[v]
+    free[-1] = order.size
+    for v in range(order.size - 1, -1, -1):
+        free[v] = free[parent[v]] - 1
+        free[parent[v]] -= size[v]
+        dealt[free[v]] = order[v]
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads.paths._graph import Graph, grouped
-from nashflow.roads.paths._lanes import filled, load, relax, store
+from nashflow.roads.paths._lanes import filled, least, load, load_pair, plus, store, swapped
 
 UP, DOWN = 0, 1
 
@@ -66,22 +66,22 @@ def _push_through_triangles(h: Hierarchy, cost: Floats, weight: Floats, best: Fl
         arc, way = h.edge_slot[edge] >> 1, h.edge_slot[edge] & 1
         weight[arc, way] = min(weight[arc, way], cost[edge])
     for u in range(h.first_up.size - 1):
-        for arc in range(h.first_up[u], h.first_up[u + 1]):
-            best[h.upper[arc], UP], best[h.upper[arc], DOWN] = weight[arc, UP], weight[arc, DOWN]
-        for i in range(h.first_below[u], h.first_below[u + 1]):
-            _offer_detours(h, h.below[i], weight, best)
-        for arc in range(h.first_up[u], h.first_up[u + 1]):
-            weight[arc, UP], weight[arc, DOWN] = best[h.upper[arc], UP], best[h.upper[arc], DOWN]
+        if h.first_below[u] < h.first_below[u + 1]:
+            for arc in range(h.first_up[u], h.first_up[u + 1]):
+                store(best, h.upper[arc], load_pair(weight, arc))
+            for i in range(h.first_below[u], h.first_below[u + 1]):
+                _offer_detours(h, h.below[i], weight, best)
+            for arc in range(h.first_up[u], h.first_up[u + 1]):
+                store(weight, arc, load_pair(best, h.upper[arc]))
 
 
 @subkernel
 def _offer_detours(h: Hierarchy, dip: int, weight: Floats, best: Floats) -> None:
     """Try going down arc `dip` and up again to each higher vertex, and the way back."""
-    down, up = weight[dip, DOWN], weight[dip, UP]
-    for arc in range(np.uint32(dip + 1), h.first_up[h.lower[dip] + 1]):
+    there = swapped(load_pair(weight, dip))
+    for arc in range(np.uint32(dip + 1), h.first_up[np.uint64(h.lower[dip] + 1)]):
         w = h.upper[arc]
-        best[w, UP] = min(best[w, UP], down + weight[arc, UP])
-        best[w, DOWN] = min(best[w, DOWN], up + weight[arc, DOWN])
+        store(best, w, least(load_pair(best, w), plus(there, load_pair(weight, arc))))
 
 
 @kernel
@@ -96,12 +96,12 @@ def sweep(h: Hierarchy, weight: Floats, sources: Indices, distance: Floats, reac
             for arc in range(h.first_up[v], h.first_up[v + 1]):
                 w = h.upper[arc]
                 _reach(distance, reached, w)
-                store(distance, w, relax(load(distance, w), here, weight[arc, UP]))
+                store(distance, w, least(load(distance, w), plus(here, weight[arc, UP])))
     for v in range(reached.size - 1, -1, -1):
         best = load(distance, v) if reached[v] else filled(np.inf)
         reached[v] = False
         for arc in range(h.first_up[v], h.first_up[v + 1]):
-            best = relax(best, load(distance, h.upper[arc]), weight[arc, DOWN])
+            best = least(best, plus(load(distance, h.upper[arc]), weight[arc, DOWN]))
         store(distance, v, best)
 
 

@@ -22,15 +22,16 @@ _WORTH_THREADS = 2000  # arcs; below it, handing a block to a thread costs more 
 
 
 class Block(NamedTuple):
-    """Up to `LANES` origins, from origin number `start` on.
+    """Up to `LANES` origins.
 
-    The origin in `lane` owns pairs `first_pair[lane]` to `first_pair[lane + 1]` of the whole trip
-    table, whose destinations are the vertices in `sink`.
+    The origin in `lane` owns pairs `first_pair[lane]` to `end_pair[lane]` of the whole trip table,
+    whose destinations are the vertices in `sink`.
     """
 
-    start: int
+    number: int
     source: Indices
     first_pair: Indices
+    end_pair: Indices
     sink: Indices
     volume: Floats
 
@@ -51,6 +52,7 @@ class Router:
         penalty: The time that each edge adds as a turn.
         source: The vertex at which each node's trips start.
         sink: The vertex at which each node's trips end.
+        place: For each node, a number that is close to those of nodes nearby.
     """
 
     def __init__(self, network: Network, threads: int | None = None) -> None:
@@ -61,6 +63,9 @@ class Router:
         self.n_vertices, self.penalty = edges.n_vertices, edges.penalty
         self.source = rank[edges.source].astype(np.uint32)
         self.sink = rank[edges.sink].astype(np.uint32)
+        lowest_next = np.full(edges.n_vertices, edges.n_vertices, np.uint32)
+        np.minimum.at(lowest_next, self.graph.tail, self.graph.head)
+        self.place = lowest_next[self.source]
         self.threads = thread_count(threads)
         self._workspaces: dict[int, Workspace] = {}
 
@@ -71,14 +76,19 @@ class Router:
     def metric(self, edge_cost: Floats) -> Metric:
         return customise(self.hierarchy, edge_cost)
 
-    def blocks(self, trips: Trips, start: int = 0) -> list[Block]:
-        """The table's origins in order, numbered from `start`."""
+    def blocks(self, trips: Trips, start: int = 0, together: bool = False) -> list[Block]:
+        """The table's origins, in order or with near ones `together`, numbered from `start`."""
         changes = np.flatnonzero(trips.origin[1:] != trips.origin[:-1]) + 1
-        first = np.concatenate(([0], changes, [len(trips)])) if len(trips) else np.zeros(1, int)
-        source, sink = self.source[trips.origin[first[:-1]]], self.sink[trips.destination]
+        edges = np.concatenate(([0], changes, [len(trips)])) if len(trips) else np.zeros(1, int)
+        first, end = edges[:-1], edges[1:]
+        if together:
+            order = np.argsort(self.place[trips.origin[first]], kind="stable")
+            first, end = first[order], end[order]
+        source, sink = self.source[trips.origin[first]], self.sink[trips.destination]
+        parts = (slice(i, i + LANES) for i in range(0, source.size, LANES))
         return [
-            Block(start + i, source[i : i + LANES], first[i : i + LANES + 1], sink, trips.volume)
-            for i in range(0, source.size, LANES)
+            Block(number, source[part], first[part], end[part], sink, trips.volume)
+            for number, part in enumerate(parts, start)
         ]
 
     def search(
@@ -89,6 +99,7 @@ class Router:
         def run(block: Block) -> Result:
             space = self._workspace()
             sweep(self.hierarchy, metric.weight, block.source, space.distance, space.reached)
+            space.tree.entries.made.fill(False)
             return use(block, space)
 
         worthwhile = self.hierarchy.upper.size >= _WORTH_THREADS
@@ -117,5 +128,5 @@ class Router:
 @kernel
 def _read_pairs(block: Block, distance: Floats, costs: Floats) -> None:
     for lane in range(block.source.size):
-        for pair in range(block.first_pair[lane], block.first_pair[lane + 1]):
+        for pair in range(block.first_pair[lane], block.end_pair[lane]):
             costs[pair] = distance[block.sink[pair], lane]

@@ -22,7 +22,7 @@ def traced(
     Edges from number `links` on are turns, which a forest leaves out.
     """
     lanes, vertices = block.source.size, tree.via.size
-    forest = blank(lanes, lanes * vertices, block.first_pair[-1] - block.first_pair[0])
+    forest = blank(lanes, lanes * vertices, block.end_pair[-1] - block.first_pair[0])
     _trace(graph, cost, block, distance, tree, wanted, links, np.empty(vertices, np.uint32), forest)
     return Forest(*map(np.copy, forest.part(0, lanes)))
 
@@ -85,7 +85,7 @@ def _trace(
         root, size = out.first_node[lane], 1
         plant(tree, block.source[lane])
         node_at[block.source[lane]] = out.parent[root] = out.link[root] = 0
-        for pair in range(block.first_pair[lane], block.first_pair[lane + 1]):
+        for pair in range(block.first_pair[lane], block.end_pair[lane]):
             if not wanted[pair]:
                 continue
             sink = block.sink[pair]

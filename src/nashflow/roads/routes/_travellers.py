@@ -124,11 +124,11 @@ class Travellers:
         def trace(block: Block, space: Workspace) -> tuple[int, Forest]:
             view = router.graph, edge_cost, block, space.distance, space.tree
             forest = traced(*view, wanted, self.network.n_links)
-            return block.start, forest._replace(pair=forest.pair + np.int32(layer.pairs.start))
+            return block.number, forest._replace(pair=forest.pair + np.int32(layer.pairs.start))
 
-        busy = [b for b in blocks if wanted[b.first_pair[0] : b.first_pair[-1]].any()]
+        busy = [b for b in blocks if wanted[b.first_pair[0] : b.end_pair[-1]].any()]
         found = dict(router.search(router.metric(edge_cost), busy, trace)) if busy else {}
-        return [found.get(block.start) or bare(block.source.size) for block in blocks]
+        return [found.get(block.number) or bare(block.source.size) for block in blocks]
 
     def describe(self, pair: int) -> str:
         """A pair in the user's terms."""
