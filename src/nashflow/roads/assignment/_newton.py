@@ -11,7 +11,7 @@ import numpy as np
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads.assignment._stream import bounds
-from nashflow.roads.assignment._traffic import SLOPE, Traffic, gain_and_slope, move, room_on
+from nashflow.roads.assignment._traffic import SLOPE, Traffic, gain_and_slope, move_flow, move_traffic, room_on
 from nashflow.roads.paths._lanes import LANES, Row, above, filled, load, store, times, total
 
 _ITERATIONS = 200
@@ -106,9 +106,9 @@ def _take(
     share = 1.0
     for tries_left in range(_HALVINGS, 0, -1):
         for j in range(starts.size):
-            flow, (first, middle, end) = t.origin_flow[stream[starts[j]]], bounds(stream, starts[j])
-            move(t, flow, stream, first, middle, times(load(parts, j), -share))
-            move(t, flow, stream, middle, end, times(load(parts, j), share))
+            flow = t.origin_flow[stream[starts[j]]]
+            move_flow(flow, stream, starts[j], times(load(parts, j), share))
+            move_traffic(t, stream, starts[j], step[j] * share)
         promised, left, overdrawn = 0.0, 0.0, False
         for j in range(starts.size):
             promised += step[j] * gain[j]

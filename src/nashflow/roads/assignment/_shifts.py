@@ -1,90 +1,167 @@
-"""Moving flow along one detour at a time, until its two segments cost the same."""
+"""Moving flow along one detour at a time, until its two segments cost the same.
+
+Each origin moves the same share of the flow that it can. Reaching the origins' flows takes most of
+the time, so a step that is small beside a detour's room changes only the edges' totals, and is owed
+to the origins until `pay_all`.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from nashflow._jit import kernel, subkernel
-from nashflow.roads._arrays import Indices
+from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads.assignment._stream import bounds
-from nashflow.roads.assignment._traffic import Traffic, gain_and_slope, move, room_on
-from nashflow.roads.paths._lanes import times, total
+from nashflow.roads.assignment._traffic import (
+    Traffic,
+    gain_and_slope,
+    move_flow,
+    move_traffic,
+    room_on,
+)
+from nashflow.roads.paths._lanes import Row, times, total
 
 _HOT_PASSES = 12
 _HALVINGS = 100
 _SETTLED, _HORIZON = 0.02, 1e4  # cost differences, as multiples of the search's tolerance
+_CREDIT = 0.25  # of a detour's room, which others share: the most that it may owe
+_AHEAD, _BACK, _OWED = range(3)
+
+
+class Pass(NamedTuple):
+    """The detours to shift along, in order, and their accounts.
+
+    An account holds the room ahead and back, or NaN if unknown, and the flow that is owed.
+    """
+
+    stream: Indices
+    starts: Indices
+    accounts: Floats
+    hot: Indices
+
+
+def pass_over(stream: Indices, starts: Indices) -> Pass:
+    accounts = np.full((starts.size, 3), (np.nan, np.nan, 0.0))
+    return Pass(stream, starts, accounts, np.empty_like(starts))
 
 
 def shift_new(traffic: Traffic, stream: Indices, queue: Indices) -> Indices:
-    """One pass over a block's detours. Returns those that may be needed again.
-
-    The largest savings go first. They lie downstream, where a shift further up would drain them.
-    """
-    starts, kept = queue[::-1] & 0xFFFFFFFF, np.empty_like(stream)
-    count, _ = shift_along(traffic, stream, starts, starts[:0], np.inf)
-    return kept[: _copy(stream, starts[:count], kept)].copy()
+    """One pass over a block's detours. Returns those that may be needed again."""
+    kept = np.empty_like(stream)
+    return kept[: _shift_new(traffic, stream, queue, kept)].copy()
 
 
 @kernel
-def _copy(stream: Indices, starts: Indices, kept: Indices) -> int:
+def _shift_new(t: Traffic, stream: Indices, queue: Indices, kept: Indices) -> int:
+    """The largest savings go first. They lie downstream, and a shift further up may drain them."""
     length = 0
-    for at in starts:
-        size = bounds(stream, at)[2] - at
-        for i in range(size):
-            kept[np.uint64(length + i)] = stream[np.uint64(at + i)]
-        length += size
+    for rank in range(queue.size - 1, -1, -1):
+        at = queue[rank] & 0xFFFFFFFF
+        gain, slope = gain_and_slope(t, stream, at)
+        if abs(gain) <= _SETTLED * t.tolerance or _shift(t, stream, at, gain, slope)[1]:
+            size = bounds(stream, at)[2] - at
+            for i in range(size):
+                kept[np.uint64(length + i)] = stream[np.uint64(at + i)]
+            length += size
     return length
 
 
 @kernel
-def shift_along(
-    t: Traffic, stream: Indices, starts: Indices, hot: Indices, heat: float
-) -> tuple[int, float]:
-    """One pass over these detours, then a few more over those whose excess cost is above `heat`.
+def shift_along(t: Traffic, p: Pass, heat: float, credit: bool) -> tuple[int, float]:
+    """One pass over the detours, then a few more over those whose excess cost is above `heat`.
 
-    Those that may be needed again move to the front of `starts`. Returns their number, and the
-    excess cost that the first pass met.
+    Those that may be needed again move to the front. Returns their number, and the excess cost
+    that the first pass met. Accounts are opened only on `credit`.
     """
     count, n_hot, excess = 0, 0, 0.0
-    for i in range(starts.size):
-        at = starts[count] = starts[i]
-        waste, needed = _shift(t, stream, at)
-        count, excess = count + needed, excess + waste
+    for j in range(p.starts.size):
+        p.starts[count] = p.starts[j]
+        for column in range(3):
+            p.accounts[count, column] = p.accounts[j, column]
+        waste, needed = _visit(t, p.stream, p.starts[count], p.accounts[count], credit)
         if needed and waste > heat:
-            hot[n_hot], n_hot = at, n_hot + 1
+            p.hot[n_hot], n_hot = count, n_hot + 1
+        count, excess = count + needed, excess + waste
     for _ in range(_HOT_PASSES):
         was_hot, n_hot = n_hot, 0
         for i in range(was_hot):
-            hot[n_hot] = hot[i]
-            n_hot += _shift(t, stream, hot[i])[0] > heat / 4
+            j = p.hot[n_hot] = p.hot[i]
+            n_hot += _visit(t, p.stream, p.starts[j], p.accounts[j], credit)[0] > heat / 4
     return count, excess
 
 
-@subkernel
-def _shift(t: Traffic, stream: Indices, at: int) -> tuple[float, bool]:
-    """A Newton step on one detour. Returns its excess cost, and whether it may be needed again.
+@kernel
+def pay_all(t: Traffic, p: Pass) -> None:
+    for j in range(p.starts.size):
+        _pay(t, p.stream, p.starts[j], p.accounts[j])
 
-    Each origin moves the same share of the flow that it can.
-    """
-    flow, (first, middle, end) = t.origin_flow[stream[at]], bounds(stream, at)
+
+@subkernel
+def _visit(t: Traffic, stream: Indices, at: int, account: Floats, credit: bool) -> tuple[float, bool]:
+    """As `_shift`, on account if the step is small."""
     gain, slope = gain_and_slope(t, stream, at)
-    dear, cheap = ((first, middle), (middle, end)) if gain > 0 else ((middle, end), (first, middle))
-    gain = abs(gain)
-    if gain <= _SETTLED * t.tolerance:
+    room = account[_AHEAD] if gain > 0 else account[_BACK]
+    if abs(gain) <= _SETTLED * t.tolerance or room == account[_OWED] == 0:
         return 0.0, True
-    rooms = room_on(flow, stream, *dear)
-    room = total(rooms)
+    if -_CREDIT * account[_BACK] <= account[_OWED] + gain / slope <= _CREDIT * account[_AHEAD]:
+        account[_OWED] += _level(t, stream, at, gain, gain / slope)[0]
+        return room * abs(gain), True
+    _pay(t, stream, at, account)
+    outcome = _shift(t, stream, at, gain, slope)
+    if credit:
+        account[_AHEAD] = total(_leaving(t, stream, at, 1.0))
+        account[_BACK] = total(_leaving(t, stream, at, -1.0))
+    return outcome
+
+
+@subkernel
+def _pay(t: Traffic, stream: Indices, at: int, account: Floats) -> None:
+    """Move what is owed. If others have taken that flow since, the edges' totals go back."""
+    owed, account[_OWED] = account[_OWED], 0.0
+    if owed:
+        rooms = _leaving(t, stream, at, owed)
+        room = total(rooms)
+        paid = min(max(owed, -room), room)
+        if paid:
+            move_flow(t.origin_flow[stream[at]], stream, at, times(rooms, paid / room))
+        if paid != owed:
+            move_traffic(t, stream, at, paid - owed)
+
+
+@subkernel
+def _shift(t: Traffic, stream: Indices, at: int, gain: float, slope: float) -> tuple[float, bool]:
+    """A Newton step on one detour. Returns its excess cost, and whether it may be needed again."""
+    rooms = _leaving(t, stream, at, gain)
+    room, cycle = total(rooms), stream[at + 2] == 0
     if not room > 0:
-        held = total(room_on(flow, stream, *cheap))
-        return 0.0, 0 < held < np.inf and _within_reach(t, gain, slope * held)
-    step = amount = min(room, gain / slope)
-    left = gain
+        held = 0.0 if cycle else total(_leaving(t, stream, at, -gain))
+        return 0.0, held > 0 and _within_reach(t, abs(gain), slope * held)
+    step = min(room, abs(gain) / slope)
+    step, left = _level(t, stream, at, gain, step if gain > 0 else -step)
+    move_flow(t.origin_flow[stream[at]], stream, at, times(rooms, step / room))
+    needed = abs(step) < room or _within_reach(t, abs(left), slope * room)
+    return room * abs(gain), needed and not cycle
+
+
+@subkernel
+def _leaving(t: Traffic, stream: Indices, at: int, direction: float) -> Row:
+    """Each origin's room on the used segment if `direction` is positive, and else on the other."""
+    first, middle, end = bounds(stream, at)
+    start, end = (first, middle) if direction > 0 else (middle, end)
+    return room_on(t.origin_flow[stream[at]], stream, start, end)
+
+
+@subkernel
+def _level(t: Traffic, stream: Indices, at: int, gain: float, step: float) -> tuple[float, float]:
+    """Move the edges' totals by `step`, or less if it overshoots. Returns that and the gain left."""
+    left, amount = gain, step
     for _ in range(_HALVINGS):
-        left += move(t, flow, stream, *dear, times(rooms, -amount / room))
-        left -= move(t, flow, stream, *cheap, times(rooms, amount / room))
-        if left >= -0.95 * gain:
-            break
+        left -= move_traffic(t, stream, at, amount)
+        if not left / gain < -0.95:
+            return step, left
         step /= 2  # the cost curves too sharply for its slope to be a guide
         amount = -step
-    return room * gain, middle < end and (step < room or _within_reach(t, left, slope * room))
+    return 2 * step, left
 
 
 @subkernel

@@ -13,7 +13,7 @@ from nashflow.roads.assignment._detours import Found, Search, empty_finder, find
 from nashflow.roads.assignment._loading import load_block
 from nashflow.roads.assignment._newton import newton_step
 from nashflow.roads.assignment._origins import add_blocks, no_flows
-from nashflow.roads.assignment._shifts import shift_along, shift_new
+from nashflow.roads.assignment._shifts import pass_over, pay_all, shift_along, shift_new
 from nashflow.roads.assignment._stream import starts_in
 from nashflow.roads.assignment._traffic import ANCHOR, FLOW, TIME, Traffic, reprice
 from nashflow.roads.costs._base import LinkCost
@@ -23,6 +23,7 @@ from nashflow.roads.paths._router import Block, Router, Workspace
 _TRIMS = 2  # of free edges that lead nowhere, which usually leaves none to search for cycles
 _PARTS = 2  # of the first load; each costs a customisation
 _PASSES = 15  # over all detours between searches, at most
+_TRIAL = 1  # passes, after which steps are small enough to be taken on credit
 
 
 class Solver:
@@ -143,17 +144,17 @@ class Solver:
 
     def settle(self, goal: float, stop: threading.Event) -> None:
         """Shift along the known detours until their excess cost is below `goal`, or for a while."""
-        stream = np.concatenate(self.detours)
-        starts, excess = starts_in(stream), goal
-        hot = np.empty_like(starts)
+        t, stream, excess = self._traffic, np.concatenate(self.detours), goal
+        p = pass_over(stream, starts_in(stream))
         for i in range(_PASSES):
-            if self._traffic.thorough and i % 4 == 1:
-                newton_step(self._traffic, stream, starts)
-            heat = excess / max(starts.size, 1)
-            count, excess = shift_along(self._traffic, stream, starts, hot, heat)
-            starts = starts[:count]
+            if t.thorough and i % 4 == 1:
+                newton_step(t, stream, p.starts)
+            credit = i >= _TRIAL and not t.thorough
+            count, excess = shift_along(t, p, excess / max(p.starts.size, 1), credit)
+            p = p._replace(starts=p.starts[:count])
             if excess <= goal or stop.is_set():
                 break
+        pay_all(t, p)
 
     def drop_free_cycles(self) -> None:
         """Remove flow that circles where edges cost nothing. No cost or gap betrays it."""

@@ -8,7 +8,7 @@ from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads.assignment._stream import bounds
 from nashflow.roads.costs._compiled import evaluate
-from nashflow.roads.paths._lanes import Row, above, filled, least, load, most, plus, store, total
+from nashflow.roads.paths._lanes import Row, above, filled, least, load, minus, most, plus, store
 
 FLOW, TIME, SLOPE, ANCHOR = range(4)
 
@@ -77,12 +77,27 @@ def _cost(t: Traffic, fixed: Floats, stream: Indices, start: int, end: int) -> t
 
 
 @subkernel
-def move(t: Traffic, flow: Floats, stream: Indices, start: int, end: int, parts: Row) -> float:
-    """Add each origin's part to a segment, and return the rise in its time."""
-    rise, amount = 0.0, total(parts)
+def move_flow(flow: Floats, stream: Indices, at: int, parts: Row) -> None:
+    """Move each origin's part from a detour's used segment to its other, in the block's flows."""
+    first, middle, end = bounds(stream, at)
+    for i in range(first, middle, 2):
+        store(flow, stream[np.uint64(i + 1)], minus(load(flow, stream[np.uint64(i + 1)]), parts))
+    for i in range(middle, end, 2):
+        store(flow, stream[np.uint64(i + 1)], plus(load(flow, stream[np.uint64(i + 1)]), parts))
+
+
+@subkernel
+def move_traffic(t: Traffic, stream: Indices, at: int, amount: float) -> float:
+    """Likewise in the edges' totals. Returns how much the detour's gain falls."""
+    first, middle, end = bounds(stream, at)
+    return _add(t, stream, middle, end, amount) - _add(t, stream, first, middle, -amount)
+
+
+@subkernel
+def _add(t: Traffic, stream: Indices, start: int, end: int, amount: float) -> float:
+    rise = 0.0
     for i in range(start, end, 2):
-        edge, slot = stream[np.uint64(i)], stream[np.uint64(i + 1)]
-        store(flow, slot, plus(load(flow, slot), parts))
+        edge = stream[np.uint64(i)]
         before, anchor = t.state[edge, TIME], t.state[edge, ANCHOR]
         t.state[edge, FLOW] += amount
         t.state[edge, TIME] += t.state[edge, SLOPE] * amount
