@@ -55,6 +55,14 @@ def in_order(
         todo.clear()
 
 
+def meanwhile(work: Callable[[], Result], threads: int) -> Callable[[], Result]:
+    """Start `work` on another thread, if there may be one. Returns a call that waits for it."""
+    if threads > 1:
+        return _pool(threads - 1, os.getpid()).submit(work).result
+    result = work()
+    return lambda: result
+
+
 def thread_count(threads: int | None) -> int:
     """The number asked for, or else every core that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -7,10 +7,13 @@ import numpy as np
 from nashflow._errors import InputError, Interrupted, NotConverged
 from nashflow._interrupts import deferred_interrupt
 from nashflow.roads._network import Network
+from nashflow.roads.assignment._bush import cancel_cycles
 from nashflow.roads.assignment._result import Assignment
 from nashflow.roads.assignment._rounds import History, Progress, Status, iterate
 from nashflow.roads.assignment._solver import Solver
 from nashflow.roads.assignment._warm import inherit, router_for, still_routed
+from nashflow.roads.costs._bpr import BPR
+from nashflow.roads.costs._compiled import compiled
 from nashflow.roads.paths._reachable import routable
 
 LEAST_GAP = 1e-15
@@ -70,7 +73,9 @@ def warm_up() -> None:
     """Load, or on first use compile, the kernels that `assign` needs."""
     from nashflow.roads.examples import braess
 
-    assign(braess(), threads=1)
+    solver = assign(braess(), threads=1).solver
+    cancel_cycles(solver.router.graph, solver.flows, solver.costs[0] == 0)
+    compiled(BPR.formula)
 
 
 def _result(solver: Solver, kind: str, status: Status, history: History) -> Assignment:

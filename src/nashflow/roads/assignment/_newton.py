@@ -11,7 +11,14 @@ import numpy as np
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads.assignment._stream import bounds
-from nashflow.roads.assignment._traffic import SLOPE, Traffic, gain_and_slope, move_flow, move_traffic, room_on
+from nashflow.roads.assignment._traffic import (
+    SLOPE,
+    Traffic,
+    gain_and_slope,
+    move_flow,
+    move_traffic,
+    room_on,
+)
 from nashflow.roads.paths._lanes import LANES, Row, above, filled, load, store, times, total
 
 _ITERATIONS = 200

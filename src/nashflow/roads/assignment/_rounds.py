@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from nashflow.roads._threads import meanwhile
 from nashflow.roads.assignment._solver import Solver
 
 Status = Literal["converged", "stalled", "max_iterations", "interrupted"]
@@ -15,10 +16,11 @@ History = list[tuple[float, float]]
 _PATIENCE = 40  # rounds without a new best gap, after which a run has stalled
 _CRAWL = 4, 16  # rounds in which the gap should fall fourfold, for few detours and for many
 _MANY = 100_000  # entries in the stream
+_NEAR = 1e3  # times the target: a gap from which the next round may well be the last
 _ROUGH = 0.03  # a larger gap, which a few jammed links can cause, says nothing of the rest
 _WARM_GAP = 1e-4  # the gap to expect of a warm start, before one is measured
-_SEARCH = 0.1  # of the mean trip's excess cost: the least saving that is worth a detour
-_WARM_SEARCH = 0.3  # likewise after a warm start, when the excess is in few places
+_WORTH = 0.1  # of the mean trip's excess cost: the least saving that is worth a detour, at first
+_WORTHS = 0.02, 0.5  # later it follows the effort of tracing, within these bounds
 _SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
 _LAST = 0.25  # likewise of the target's, which is close enough
 
@@ -31,12 +33,15 @@ def iterate(
     It ends just after a search that moved nothing, so the last gap is that of the flows held.
     """
     history: History = []
-    expected, worth = (_WARM_GAP, _WARM_SEARCH) if solver.warm else (_ROUGH, _SEARCH)
-    best, idle, cheapest = np.inf, 0, np.inf
+    expected, worth = (_WARM_GAP, _WORTHS[1]) if solver.warm else (_ROUGH, _WORTH)
+    best, idle, cheapest, total = np.inf, 0, np.inf, np.inf
     while True:
-        total, potential = solver.tally(), solver.potential()
         ending = _ending(stop.is_set(), idle >= _PATIENCE, len(history) + 1 >= limit)
-        scale = min(cheapest, solver.paid(solver.time + solver.fixed_where_open))
+        afresh = bool(ending or idle or total == np.inf or expected <= _NEAR * target)
+        total = solver.tally(afresh)
+        potential = meanwhile(solver.potential, solver.router.busy_threads)
+        where_open = total if total < np.inf else solver.paid(solver.time + solver.fixed_where_open)
+        scale = min(cheapest, where_open)
         solver.aim(
             tolerance=worth * 0.5**idle * expected * scale / solver.trips,
             trust=min(0.05, expected**0.5 / 2),  # the error of a tangent is of second order
@@ -44,15 +49,16 @@ def iterate(
         )
         cheapest, moved = solver.search(np.inf if ending else target * scale, stop)
         gap = 1 - cheapest / total if total else 0.0
-        history.append((gap, potential))
+        history.append((gap, potential()))
         if progress is not None:
             progress(len(history), gap)
-        if gap <= target and not moved:
+        if gap <= target and afresh and not moved:
             return "converged", history
         if ending:
             return ending, history
         best, idle = (gap, 0) if gap < best else (best, idle + 1)
         expected = min(max(gap, target), _ROUGH) if total < np.inf else expected
+        worth = min(max(0.6 * solver.effort, _WORTHS[0]), _WORTHS[1])
         solver.settle(max(_SETTLE * expected, _LAST * target) * cheapest, stop)
 
 

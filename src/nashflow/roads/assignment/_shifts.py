@@ -97,7 +97,9 @@ def pay_all(t: Traffic, p: Pass) -> None:
 
 
 @subkernel
-def _visit(t: Traffic, stream: Indices, at: int, account: Floats, credit: bool) -> tuple[float, bool]:
+def _visit(
+    t: Traffic, stream: Indices, at: int, account: Floats, credit: bool
+) -> tuple[float, bool]:
     """As `_shift`, on account if the step is small."""
     gain, slope = gain_and_slope(t, stream, at)
     room = account[_AHEAD] if gain > 0 else account[_BACK]

@@ -21,8 +21,10 @@ from nashflow.roads.costs._compiled import compiled
 from nashflow.roads.paths._router import Block, Router, Workspace
 
 _TRIMS = 2  # of free edges that lead nowhere, which usually leaves none to search for cycles
-_PARTS = 2  # of the first load; each costs a customisation
+_PARTS = 2, 8  # of the first load, at least and at most; each costs a customisation
+_PART = 100_000  # pairs
 _PASSES = 15  # over all detours between searches, at most
+_CALL, _ROUND = 5000, 10  # fixed costs: of a block in arcs, and of a round in blocks
 _TRIAL = 1  # passes, after which steps are small enough to be taken on credit
 
 
@@ -36,7 +38,9 @@ class Solver:
         blocks: Each class's origins, near ones together.
         first_block: Class `c` has blocks `first_block[c]` to `first_block[c + 1]`.
         class_flows: Each class's flow on each edge, in passenger cars, as of the last `tally`.
+        costs: What each class then pays on each edge.
         warm: Whether every flow was inherited from an earlier assignment.
+        effort: The edges on the last search's detours, for each arc that it swept.
         detours: For each block, those worth keeping from the last search.
     """
 
@@ -53,9 +57,10 @@ class Solver:
         self.fixed = np.stack([router.edge_cost(network.fixed_cost(v)) for v in network.classes])
         self.fixed_where_open = np.where(np.isinf(self.fixed), 0, self.fixed)
         self.trips = sum(v.pce * float(v.trips.volume.sum()) for v in network.classes)
-        self.preload = network.background
+        self.preload, self.costs = network.background, self.fixed
+        self._background = np.pad(self.preload, (0, n_edges - network.n_links))
         self.detours: list[Indices] = [np.zeros(0, np.uint32)] * self.first_block[-1]
-        self.warm = False
+        self.warm, self.effort = False, 0.0
         state = np.zeros((n_edges, 4))
         state[:, ANCHOR] = np.inf
         class_of = np.repeat(
@@ -74,14 +79,18 @@ class Solver:
 
         Costs rise with each part, and partly anticipate the parts to come.
         """
-        parts = min(_PARTS, max((len(self.blocks[c]) for c in classes), default=0))
+        pairs = sum(len(self.network.classes[c].trips) for c in classes)
+        parts = min(
+            int(np.clip(pairs // _PART, *_PARTS)),
+            max((len(self.blocks[c]) for c in classes), default=0),
+        )
         settled, loaded = self.class_flows.sum(axis=0), np.zeros(self.time.size)
         routed = True
         for part in range(parts):
             self._price(settled + loaded * (parts / max(part, 1)) ** 0.5)
             for c in classes:
                 blocks = self.blocks[c][part::parts]
-                metric = self.router.metric(self.time + self.fixed[c])
+                metric = self.router.metric(self.costs[c])
                 pce = float(self.network.classes[c].pce)
                 work = partial(load_block, self.router.graph, metric.cost, self.flows, pce)
                 for block, ok in zip(blocks, self.router.search(metric, blocks, work), strict=True):
@@ -89,13 +98,19 @@ class Solver:
                     routed &= ok
         return routed
 
-    def tally(self) -> float:
-        """Sum the origins' flows afresh and price them exactly. Returns what all trips pay."""
-        self.class_flows[:] = 0
-        for c, flow in enumerate(self.class_flows):
-            add_blocks(self.flows, self.first_block[c], self.first_block[c + 1], flow)
+    def tally(self, afresh: bool = True) -> float:
+        """Sum the origins' flows and price them exactly. Returns what all trips pay.
+
+        Unless `afresh`, a lone class goes by the running totals, whose rounding adds up.
+        """
+        if afresh or len(self.class_flows) > 1:
+            self.class_flows[:] = 0
+            for c, flow in enumerate(self.class_flows):
+                add_blocks(self.flows, self.first_block[c], self.first_block[c + 1], flow)
+        else:
+            self.class_flows[0] = np.maximum(self._traffic.state[:, FLOW] - self._background, 0)
         self._price(self.class_flows.sum(axis=0))
-        return self.paid(self.time + self.fixed)
+        return self.paid(self.costs)
 
     def paid(self, cost: Floats) -> float:
         """The total of `cost[class, edge]` over the flows. An unused ban costs nothing."""
@@ -128,18 +143,23 @@ class Solver:
         paid on cheapest routes, and whether flow moved.
         """
         cheapest, excess, moved, t = 0.0, 0.0, False, self._traffic
+        traced = 0
         waiting: list[tuple[int, Found]] = []
-        costs = self.time + self.fixed
-        for vehicles, blocks, cost in zip(self.network.classes, self.blocks, costs, strict=True):
+        for vehicles, blocks, cost in zip(
+            self.network.classes, self.blocks, self.costs, strict=True
+        ):
             search = Search(self.router.graph, cost, self.flows, t.tolerance, t.thorough)
             find = partial(self._find, search, stop)
             for number, found in self.router.search(self.router.metric(cost), blocks, find):
                 cheapest, excess = cheapest + vehicles.pce * found.cheapest, excess + found.excess
                 self.detours[number] = found.stream
+                traced += found.stream.size // 2
                 waiting.append((number, found))
                 while waiting and enough < np.inf and not excess <= enough:
                     (number, found), moved = waiting.pop(0), True
                     self.detours[number] = shift_new(t, found.stream, found.queue)
+        arcs, n_blocks = self.router.hierarchy.upper.size, len(self.detours)
+        self.effort = traced / ((arcs + _CALL) * (n_blocks + _ROUND))
         return cheapest, moved
 
     def settle(self, goal: float, stop: threading.Event) -> None:
@@ -159,7 +179,7 @@ class Solver:
     def drop_free_cycles(self) -> None:
         """Remove flow that circles where edges cost nothing. No cost or gap betrays it."""
         graph, n = self.router.graph, self.router.n_vertices
-        free = ((self.time + self.fixed == 0) & (self.class_flows > 0)).any(axis=0)
+        free = ((self.costs == 0) & (self.class_flows > 0)).any(axis=0)
         for _ in range(_TRIMS):
             entered = np.bincount(graph.head[free], minlength=n) > 0
             left = np.bincount(graph.tail[free], minlength=n) > 0
@@ -170,15 +190,16 @@ class Solver:
         self.tally()
 
     def _price(self, assigned: Floats) -> None:
-        links = self._traffic.state[: self.network.n_links]
-        links[:, FLOW] = flow = assigned[: len(links)] + self.preload
+        state, n_links = self._traffic.state, self.network.n_links
+        state[:, FLOW] = flow = assigned + self._background
         if not self.cost.separable:
-            self._traffic.parameters[:], links[:, ANCHOR] = self.cost.table(flow), np.inf
+            self._traffic.parameters[:], state[:, ANCHOR] = self.cost.table(flow[:n_links]), np.inf
         reprice(self._traffic)
-        sound = np.isfinite(self.time) & (self.time + self.fixed.min(axis=0) >= 0)
-        if not sound.all():
-            link = int(np.argmin(sound))
-            raise InputError(_unsound(self.network, link, assigned[link], self.time + self.fixed))
+        time = self.time.copy()
+        self.costs = time + self.fixed
+        if not (time.max() < np.inf and self.costs.min() >= 0):
+            link = int(np.argmin(np.isfinite(time) & (self.costs.min(axis=0) >= 0)))
+            raise InputError(_unsound(self.network, link, assigned[link], self.costs))
 
     def _find(
         self, search: Search, stop: threading.Event, block: Block, space: Workspace

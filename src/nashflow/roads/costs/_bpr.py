@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from nashflow.roads._arrays import Floats
 from nashflow.roads.costs._base import LinkCost
+from nashflow.roads.costs._portable import raised
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class BPR(LinkCost):
     @staticmethod
     def formula(flow: Any, p: Any) -> tuple[Any, Any]:
         free_time, scale, capacity, power = p[0], p[1], p[2], p[3]
-        delay = scale * (flow / capacity) ** power
+        delay = scale * raised(flow / capacity, power)
         empty = flow == 0
         slope = power * delay / (flow + empty) + (empty & (power == 1)) * scale / capacity
         return free_time + delay, slope

@@ -43,14 +43,26 @@ def hierarchy_of(graph: Graph, lower: Indices, upper: Indices) -> Hierarchy:
     keys = np.sort(lower * n + upper)
     keys = keys[np.diff(keys, prepend=-1) > 0]
     lower, upper = np.divmod(keys, max(n, 1))
-    tail, head = graph.tail.astype(np.int64), graph.head.astype(np.int64)
-    arc = np.searchsorted(keys, np.minimum(tail, head) * n + np.maximum(tail, head))
-    slot = 2 * np.where(tail == head, keys.size, arc) + (tail > head)
-    sends, receives = np.bincount(tail, minlength=n) > 0, np.bincount(head, minlength=n) > 0
+    sends, receives = (np.bincount(end, minlength=n) > 0 for end in (graph.tail, graph.head))
     passable = np.flatnonzero((sends & receives)[lower])
     below, first_below = grouped(upper[passable], n)
-    parts = lower, upper, grouped(lower, n)[1], passable[below], first_below, slot
-    return Hierarchy(*(part.astype(np.uint32) for part in parts))
+    first_up = np.concatenate(([0], np.cumsum(np.bincount(lower, minlength=n))))
+    parts = lower, upper, first_up, passable[below], first_below, graph.tail
+    hierarchy = Hierarchy(*(part.astype(np.uint32) for part in parts))
+    _place_edges(hierarchy, graph)
+    return hierarchy
+
+
+@kernel
+def _place_edges(h: Hierarchy, graph: Graph) -> None:
+    """Fill `edge_slot`, by bisection among the arcs above each edge's lower end."""
+    for edge in range(graph.tail.size):
+        tail, head = graph.tail[edge], graph.head[edge]
+        arc, end = np.int64(h.first_up[min(tail, head)]), np.int64(h.first_up[min(tail, head) + 1])
+        while arc + 1 < end:
+            middle = (arc + end) // 2
+            arc, end = (middle, end) if h.upper[middle] <= max(tail, head) else (arc, middle)
+        h.edge_slot[edge] = 2 * (h.upper.size if tail == head else arc) + (tail > head)
 
 
 def customise(hierarchy: Hierarchy, cost: Floats) -> Metric:

@@ -69,6 +69,11 @@ class Router:
         self.threads = thread_count(threads)
         self._workspaces: dict[int, Workspace] = {}
 
+    @property
+    def busy_threads(self) -> int:
+        """How many threads a search keeps busy."""
+        return self.threads if self.hierarchy.upper.size >= _WORTH_THREADS else 1
+
     def edge_cost(self, link_cost: Floats) -> Floats:
         """Link costs, followed by the turn penalties."""
         return np.concatenate((link_cost, self.penalty[link_cost.size :]))
@@ -102,8 +107,7 @@ class Router:
             space.tree.entries.made.fill(False)
             return use(block, space)
 
-        worthwhile = self.hierarchy.upper.size >= _WORTH_THREADS
-        return in_order(run, list(blocks), self.threads if worthwhile else 1)
+        return in_order(run, list(blocks), self.busy_threads)
 
     def pair_costs(self, edge_cost: Floats, trips: Trips) -> Floats:
         """The cheapest route's cost for each pair; infinite where there is none."""
