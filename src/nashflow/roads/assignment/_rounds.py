@@ -57,9 +57,11 @@ def iterate(
         if ending:
             return ending, history
         best, idle = (gap, 0) if gap < best else (best, idle + 1)
-        expected = min(max(gap, target), _ROUGH) if total < np.inf else expected
-        worth = min(max(0.6 * solver.effort, _WORTHS[0]), _WORTHS[1])
-        solver.settle(max(_SETTLE * expected, _LAST * target) * cheapest, stop)
+        if total < np.inf:  # or else inherited flow has yet to leave a closed link
+            expected = min(max(gap, target), _ROUGH)
+            if not solver.warm:
+                worth = min(max(0.6 * solver.effort, _WORTHS[0]), _WORTHS[1])
+            solver.settle(max(_SETTLE * expected, _LAST * target) * cheapest, stop)
 
 
 def _crawling(history: History, rounds: int) -> bool:
