@@ -8,6 +8,7 @@ from nashflow._errors import InputError, Interrupted, NotConverged
 from nashflow._interrupts import deferred_interrupt
 from nashflow.roads._network import Network
 from nashflow.roads.assignment._bush import cancel_cycles
+from nashflow.roads.assignment._loading import load
 from nashflow.roads.assignment._result import Assignment
 from nashflow.roads.assignment._rounds import History, Progress, Status, iterate
 from nashflow.roads.assignment._solver import Solver
@@ -56,9 +57,9 @@ def assign(
     with deferred_interrupt() as stop:
         router = router_for(network, earlier, threads)
         solver = Solver(network, cost, router)
-        if not (solver.load(inherit(solver, earlier)) and still_routed(solver, earlier)):
+        if not (load(solver, inherit(solver, earlier)) and still_routed(solver, earlier)):
             solver = Solver(routable(network, router, drop_unreachable), cost, router)
-            solver.load(inherit(solver, None))
+            load(solver, inherit(solver, None))
         status, history = iterate(solver, gap, max_iterations, progress, stop)
         solver.drop_free_cycles()
     result = _result(solver, objective, status, history)

@@ -52,6 +52,7 @@ class Found(NamedTuple):
     `queue` ranks the detours, least saving first: each entry's low 32 bits say where one starts.
     """
 
+    block: int
     stream: Indices
     queue: Indices
     cheapest: float
@@ -94,7 +95,8 @@ def find_detours(
     """The `earlier` detours are kept, unless found again. Any that do not fit are left out."""
     cheapest, excess = _find(search, earlier, finder, block, space.distance, space.tree)
     length, count = finder.written.tolist()
-    return Found(finder.stream[:length].copy(), np.sort(finder.queue[:count]), cheapest, excess)
+    stream, queue = finder.stream[:length].copy(), np.sort(finder.queue[:count])
+    return Found(block.number, stream, queue, cheapest, excess)
 
 
 @kernel
@@ -154,7 +156,7 @@ def _bypass(
         lane, lanes = first_lane(lanes), lanes & (lanes - 1)
         plant(tree, block.source[lane])
         # By way of edges in use if that works, and by cheapest edges alone if not.
-        for allowance in (max(search.tolerance, _FORGONE * min(finder.row[lane], 1e300)), -np.inf):
+        for allowance in (_allowance(finder.row[lane], search.tolerance), -np.inf):
             start, n_used, n_other = trace(view, lane, tree, walks, edge, allowance)
             if n_other != LOOPED:
                 break
@@ -165,6 +167,12 @@ def _bypass(
                 passing = above(_room(view, used, 1), times(flow, _SERVED))
                 lanes &= ~passing | above(times(slack, _SERVED), saving)
             _append(search.flows, block.number, finder, used, other, 1, max(saving, 1e-30))
+
+
+@subkernel
+def _allowance(slack: float, tolerance: float) -> float:
+    """A mere merge follows the main flows at any cost: a thin one would leave it no room."""
+    return max(tolerance, _FORGONE * min(slack, 1e300)) if slack > tolerance else 1e300
 
 
 @subkernel

@@ -1,19 +1,45 @@
-"""Putting a block's trips on their cheapest routes."""
+"""The first flows: every trip on a cheapest route."""
+
+from functools import partial
 
 import numpy as np
 
 from nashflow._jit import kernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads.assignment._origins import OriginFlows, slot_for
+from nashflow.roads.assignment._origins import OriginFlows, add_blocks, slot_for
+from nashflow.roads.assignment._solver import Solver
 from nashflow.roads.paths._graph import Graph
 from nashflow.roads.paths._router import Block, Workspace
 from nashflow.roads.paths._tree import Tree, climb, plant
 
+_PARTS = 2, 8  # at least and at most; each costs a customisation
+_PART = 100_000  # pairs
 
-def load_block(
+
+def load(solver: Solver, classes: list[int]) -> bool:
+    """Load these classes, a part at a time. False if some trip has no route.
+
+    Costs rise with each part, and partly anticipate the parts to come.
+    """
+    router, vehicles = solver.router, solver.network.classes
+    wanted = int(np.clip(sum(len(vehicles[c].trips) for c in classes) // _PART, *_PARTS))
+    parts = min(wanted, max((len(solver.blocks[c]) for c in classes), default=0))
+    settled, loaded, routed = solver.class_flows.sum(axis=0), np.zeros(solver.time.size), True
+    for part in range(parts):
+        solver.price(settled + loaded * (parts / max(part, 1)) ** 0.5)
+        for c in classes:
+            blocks, metric = solver.blocks[c][part::parts], router.metric(solver.costs[c])
+            pce = float(vehicles[c].pce)
+            work = partial(_load_block, router.graph, metric.cost, solver.flows, pce)
+            for block, ok in zip(blocks, router.search(metric, blocks, work), strict=True):
+                add_blocks(solver.flows, block.number, block.number + 1, loaded)
+                routed &= ok
+    return routed
+
+
+def _load_block(
     graph: Graph, cost: Floats, flows: OriginFlows, weight: float, block: Block, space: Workspace
 ) -> bool:
-    """Each trip counts `weight`. False if some pair has no route."""
     passing, slots = np.zeros(space.reached.size), np.zeros(cost.size, np.uint32)
     scratch = passing, slots, np.empty(passing.size, np.uint32)
     return _load(graph, cost, flows, weight, block, space.distance, space.tree, *scratch)
@@ -32,6 +58,7 @@ def _load(
     slots: Indices,
     outward: Indices,
 ) -> bool:
+    """Each trip counts `weight`. `outward` lists a tree's vertices, each after its parent."""
     flow = flows.flow[block.number]
     for lane in range(block.source.size):
         plant(tree, block.source[lane])

@@ -43,6 +43,10 @@ def _lent(shape: tuple[int, ...], dtype: Any) -> Any:
     return np.ndarray(shape, dtype, mmap.mmap(-1, size + 1, access=mmap.ACCESS_COPY))
 
 
+def edges_of(flows: OriginFlows, block: int) -> Indices:
+    return flows.edge[block, 1 : flows.size[block]]
+
+
 @subkernel
 def slot_for(flows: OriginFlows, block: int, slots: Indices, edge: int) -> int:
     """`slots[edge]`, after giving the edge an empty slot if it has none."""

@@ -7,7 +7,11 @@ from typing import Literal
 import numpy as np
 
 from nashflow.roads._threads import meanwhile
+from nashflow.roads.assignment._origins import edges_of
+from nashflow.roads.assignment._search import Searcher
+from nashflow.roads.assignment._shifts import settle
 from nashflow.roads.assignment._solver import Solver
+from nashflow.roads.assignment._traffic import Traffic
 
 Status = Literal["converged", "stalled", "max_iterations", "interrupted"]
 Progress = Callable[[int, float], object]
@@ -16,13 +20,14 @@ History = list[tuple[float, float]]
 _PATIENCE = 40  # rounds without a new best gap, after which a run has stalled
 _CRAWL = 4, 16  # rounds in which the gap should fall fourfold, for few detours and for many
 _MANY = 100_000  # entries in the stream
+_CLEARINGS = 20  # searches, of which two or three usually do
 _NEAR = 1e3  # times the target: a gap from which the next round may well be the last
 _ROUGH = 0.03  # a larger gap, which a few jammed links can cause, says nothing of the rest
 _WARM_GAP = 1e-4  # the gap to expect of a warm start, before one is measured
 _WORTH = 0.1  # of the mean trip's excess cost: the least saving that is worth a detour, at first
 _WORTHS = 0.02, 0.5  # later it follows the effort of tracing, within these bounds
 _SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
-_LAST = 0.25  # likewise of the target's, which is close enough
+_LAST = 0.5  # likewise of the excess cost that the target allows
 
 
 def iterate(
@@ -33,21 +38,21 @@ def iterate(
     It ends just after a search that moved nothing, so the last gap is that of the flows held.
     """
     history: History = []
+    searcher = Searcher(solver, stop)
     expected, worth = (_WARM_GAP, _WORTHS[1]) if solver.warm else (_ROUGH, _WORTH)
-    best, idle, cheapest, total = np.inf, 0, np.inf, np.inf
+    best, idle, cheapest = np.inf, 0, np.inf
+    total = _clear_closed_links(solver, searcher, worth * expected)
     while True:
         ending = _ending(stop.is_set(), idle >= _PATIENCE, len(history) + 1 >= limit)
-        afresh = bool(ending or idle or total == np.inf or expected <= _NEAR * target)
-        total = solver.tally(afresh)
+        near = expected <= _NEAR * target
+        afresh = not history or bool(ending or near or _crawling(history, 2))
+        total = solver.tally(afresh) if history else total
         potential = meanwhile(solver.potential, solver.router.busy_threads)
-        where_open = total if total < np.inf else solver.paid(solver.time + solver.fixed_where_open)
-        scale = min(cheapest, where_open)
-        solver.aim(
-            tolerance=worth * 0.5**idle * expected * scale / solver.trips,
-            trust=min(0.05, expected**0.5 / 2),  # the error of a tangent is of second order
-            thorough=_crawling(history, _CRAWL[sum(map(len, solver.detours)) > _MANY]),
-        )
-        cheapest, moved = solver.search(np.inf if ending else target * scale, stop)
+        scale = min(cheapest, total if total < np.inf else _paid_where_open(solver))
+        thorough = _crawling(history, _CRAWL[sum(map(len, solver.detours)) > _MANY])
+        traffic = _aimed(solver, worth * 0.5**idle * expected * scale, expected, thorough)
+        enough = np.inf if ending else target * scale
+        cheapest, moved, effort = searcher.search(traffic, solver.blocks, enough)
         gap = 1 - cheapest / total if total else 0.0
         history.append((gap, potential()))
         if progress is not None:
@@ -57,11 +62,33 @@ def iterate(
         if ending:
             return ending, history
         best, idle = (gap, 0) if gap < best else (best, idle + 1)
-        if total < np.inf:  # or else inherited flow has yet to leave a closed link
-            expected = min(max(gap, target), _ROUGH)
-            if not solver.warm:
-                worth = min(max(0.6 * solver.effort, _WORTHS[0]), _WORTHS[1])
-            solver.settle(max(_SETTLE * expected, _LAST * target) * cheapest, stop)
+        expected = min(max(gap, target), _ROUGH)
+        worth = worth if solver.warm else min(max(0.6 * effort, _WORTHS[0]), _WORTHS[1])
+        goal = max(_SETTLE * expected, _LAST * target) * cheapest
+        settle(traffic, solver.detours, goal, solver.warm, stop)
+
+
+def _aimed(solver: Solver, waste: float, gap: float, thorough: bool) -> Traffic:
+    """Settings for a round that may overlook this `waste`, spread over all trips."""
+    trust = 0.0 if thorough else min(0.05, gap**0.5 / 2)  # a tangent's error is of second order
+    return solver.traffic._replace(tolerance=waste / solver.trips, trust=trust, thorough=thorough)
+
+
+def _clear_closed_links(solver: Solver, searcher: Searcher, share: float) -> float:
+    """Move inherited flow off them, searching only the blocks concerned. Returns a fresh tally."""
+    for _ in range(_CLEARINGS):
+        if (total := solver.tally()) < np.inf:
+            return total
+        blocks = [
+            [block for block in own if np.isinf(cost[edges_of(solver.flows, block.number)]).any()]
+            for own, cost in zip(solver.blocks, solver.costs, strict=True)
+        ]
+        searcher.search(_aimed(solver, share * _paid_where_open(solver), 1.0, False), blocks, 0.0)
+    return solver.tally()
+
+
+def _paid_where_open(solver: Solver) -> float:
+    return solver.paid(np.where(np.isinf(solver.costs), solver.time, solver.costs))
 
 
 def _crawling(history: History, rounds: int) -> bool:

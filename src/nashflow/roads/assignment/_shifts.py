@@ -2,16 +2,18 @@
 
 Each origin moves the same share of the flow that it can. Reaching the origins' flows takes most of
 the time, so a step that is small beside a detour's room changes only the edges' totals, and is owed
-to the origins until `pay_all`.
+to the origins until the passes end.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads.assignment._stream import bounds
+from nashflow.roads.assignment._newton import newton_step
+from nashflow.roads.assignment._stream import bounds, starts_in
 from nashflow.roads.assignment._traffic import (
     Traffic,
     gain_and_slope,
@@ -21,6 +23,7 @@ from nashflow.roads.assignment._traffic import (
 )
 from nashflow.roads.paths._lanes import Row, times, total
 
+_PASSES = 15  # over all detours between searches, at most
 _HOT_PASSES = 12
 _HALVINGS = 100
 _SETTLED, _HORIZON = 0.02, 1e4  # cost differences, as multiples of the search's tolerance
@@ -28,7 +31,7 @@ _CREDIT = 0.25  # of a detour's room, which others share: the most that it may o
 _AHEAD, _BACK, _OWED = range(3)
 
 
-class Pass(NamedTuple):
+class _Pass(NamedTuple):
     """The detours to shift along, in order, and their accounts.
 
     An account holds the room ahead and back, or NaN if unknown, and the flow that is owed.
@@ -40,9 +43,25 @@ class Pass(NamedTuple):
     hot: Indices
 
 
-def pass_over(stream: Indices, starts: Indices) -> Pass:
-    accounts = np.full((starts.size, 3), (np.nan, np.nan, 0.0))
-    return Pass(stream, starts, accounts, np.empty_like(starts))
+def settle(
+    traffic: Traffic, detours: list[Indices], goal: float, warm: bool, stop: threading.Event
+) -> None:
+    """Shift along the known detours until their excess cost is below `goal`, or for a while.
+
+    Unless the start was `warm`, the first pass takes steps too large for credit.
+    """
+    stream, excess = np.concatenate(detours), goal
+    starts = starts_in(stream)
+    p = _Pass(stream, starts, np.full((starts.size, 3), (np.nan, np.nan, 0.0)), starts.copy())
+    for i in range(_PASSES):
+        if traffic.thorough and i % 4 == 1:
+            newton_step(traffic, stream, p.starts)
+        credit = (warm or i > 0) and not traffic.thorough
+        count, excess = _shift_along(traffic, p, excess / max(p.starts.size, 1), credit)
+        p = p._replace(starts=p.starts[:count])
+        if excess <= goal or stop.is_set():
+            break
+    _pay_all(traffic, p)
 
 
 def shift_new(traffic: Traffic, stream: Indices, queue: Indices) -> Indices:
@@ -67,7 +86,7 @@ def _shift_new(t: Traffic, stream: Indices, queue: Indices, kept: Indices) -> in
 
 
 @kernel
-def shift_along(t: Traffic, p: Pass, heat: float, credit: bool) -> tuple[int, float]:
+def _shift_along(t: Traffic, p: _Pass, heat: float, credit: bool) -> tuple[int, float]:
     """One pass over the detours, then a few more over those whose excess cost is above `heat`.
 
     Those that may be needed again move to the front. Returns their number, and the excess cost
@@ -91,7 +110,7 @@ def shift_along(t: Traffic, p: Pass, heat: float, credit: bool) -> tuple[int, fl
 
 
 @kernel
-def pay_all(t: Traffic, p: Pass) -> None:
+def _pay_all(t: Traffic, p: _Pass) -> None:
     for j in range(p.starts.size):
         _pay(t, p.stream, p.starts[j], p.accounts[j])
 
@@ -155,7 +174,7 @@ def _leaving(t: Traffic, stream: Indices, at: int, direction: float) -> Row:
 
 @subkernel
 def _level(t: Traffic, stream: Indices, at: int, gain: float, step: float) -> tuple[float, float]:
-    """Move the edges' totals by `step`, or less if it overshoots. Returns that and the gain left."""
+    """Move the totals by `step`, or less if it overshoots. Returns that and the gain left."""
     left, amount = gain, step
     for _ in range(_HALVINGS):
         left -= move_traffic(t, stream, at, amount)

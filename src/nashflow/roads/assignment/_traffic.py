@@ -19,7 +19,9 @@ class Traffic(NamedTuple):
     Time follows its slope until the flow is further than `trust` times the `ANCHOR` from that
     anchor, the flow at which `formula` was last evaluated. Turns have an infinite anchor. A block
     pays the time plus row `class_of[block]` of `fixed`. `tolerance` is that of the last search.
-    If `thorough`, no detour that could carry flow again is dropped.
+
+    A `thorough` round prices exactly, drops no detour that could carry flow again, and adds joint
+    Newton steps. That costs more than it saves unless single shifts have slowed to a crawl.
     """
 
     state: Floats
@@ -43,7 +45,7 @@ def reprice(traffic: Traffic) -> None:
 
 @subkernel
 def _price(t: Traffic, link: int) -> None:
-    flow = t.state[link, FLOW] = t.state[link, ANCHOR] = max(t.state[link, FLOW], 0.0)
+    flow = t.state[link, ANCHOR] = max(t.state[link, FLOW], 0.0)
     t.state[link, TIME], t.state[link, SLOPE] = evaluate(t.formula, flow, t.parameters[link])
 
 
