@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import nashflow as nf
+from nashflow.core._arrays import shareable
 from nashflow.core._degree import degree
 
 
@@ -116,3 +117,12 @@ def test_bad_input():
         nf.path_integral(game, [0, 0], [1, 1, 1])
     with pytest.raises(nf.InputError, match="`tol` is 0"):
         nf.path_integral_estimate(game, [0, 0], [1, 1], tol=0)
+
+
+def test_a_point_may_be_overwritten_once_the_call_returns():
+    game, x = nf.games.resource_allocation(np.ones(400_000)), shareable((400_000,), np.dtype(float))
+    for _ in range(10):
+        x[:] = 0.5
+        found = nf.welfare(game, x)
+        x[::-1] = 0.9
+        assert_allclose(found, 1 - 200_000)

@@ -13,7 +13,7 @@ from jax.flatten_util import ravel_pytree
 from nashflow._errors import InputError, NotConverged
 
 from ._affine import is_affine
-from ._arrays import is_traced
+from ._arrays import is_traced, numbers
 from ._compile import compiled
 from ._game import Game
 from ._quadrature import Integral, along
@@ -55,9 +55,9 @@ def path_integral_estimate(
 
 
 def anywhere(game: Game, x: Any, name: str) -> Any:
-    """A checked point, in the set or not. A plain NumPy one skips the trip to JAX."""
-    plain = isinstance(x, np.ndarray) and x.dtype == float and x.shape == (game.size,)
-    return x if plain and np.isfinite(x).all() else game.point(x, name, feasible=False)
+    """A checked copy of a point, in the set or not. A plain NumPy one skips the trip to JAX."""
+    plain = isinstance(x, np.ndarray) and x.shape == (game.size,)
+    return numbers(x, name) if plain else game.point(x, name, feasible=False)
 
 
 def integral(
