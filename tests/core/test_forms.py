@@ -68,6 +68,8 @@ def test_minimax_with_pytree_strategies():
     assert_allclose(slope["weights"], [[0.36, 0], [0, 0]])
     assert_allclose([slope["bias"], *ascent], [1, -1.2, 0])
     assert_allclose(game.costs(x), [0.86, -0.86])
+    moved = game.point([{"bias": 0.25, "weights": 2 * np.eye(2)}, [0.0, 1.0]])
+    assert_allclose(game.deviation_costs(moved, x), [0.72 + 0.25, -1.5])
     assert_allclose(game.join(game.split(x)), x)
 
 

@@ -51,6 +51,11 @@ class MinimaxGame(Game):
     def costs(self, x: Array) -> Array:
         return self.value(x) * jnp.array([1.0, -1.0])
 
+    def deviation_costs(self, y: Array, x: Array) -> Array:
+        (u, v), (moved_u, moved_v) = self.split(x), self.split(y)
+        objective = partial(self.objective, parameters=self.parameters)
+        return jnp.array([objective(moved_u, v), -objective(u, moved_v)], float)
+
 
 def from_costs(costs: Any, spaces: Sequence[Any], parameters: Any) -> Game:
     """See `Game.from_costs`."""
