@@ -113,6 +113,20 @@ def test_regrets_match_the_formulas():
     assert_allclose(found.linear, np.cumsum([g(x) @ (x - u) for g, x, _ in rounds]), atol=1e-12)
 
 
+def test_rounds_that_share_a_game_keep_their_own_regrets():
+    random = np.random.default_rng(5)
+    games, order = [affine(random) for _ in range(4)], random.choice([0, 1, 3], 203)
+    run = nf.play(nf.Online(games, order), nf.OMoD(0.1), noise=1, record="x")
+    x, u = run.history["x"], random.uniform(-1, 1, SIZE)
+    matrices, offsets = (np.array([games[k].affine_form[i] for k in order]) for i in (0, 1))
+    middle = np.einsum("tij,tj->ti", matrices, (x + u) / 2) + offsets
+    assert_allclose(nf.regret(run, u).one_step, np.vecdot(middle, x - u).cumsum(), atol=1e-11)
+    alone = (
+        np.einsum("tij,tj->ti", matrices, x) + offsets - matrices.diagonal(0, 1, 2) * (x - u) / 2
+    )
+    assert_allclose(nf.player_regret(run, u).regret, (alone * (x - u)).cumsum(0), atol=1e-11)
+
+
 @pytest.mark.parametrize("make", [affine, curved])
 def test_the_best_fixed_strategy_agrees_with_scipy(make):
     run, _, start = online(make, 1)

@@ -53,6 +53,14 @@ def shareable(shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
     return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
+def concatenated(parts: list[np.ndarray], axis: int = 0) -> np.ndarray:
+    """As `np.concatenate`, in memory that JAX can read without a copy."""
+    shape = list(parts[0].shape)
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    dtype = np.result_type(*{part.dtype for part in parts})
+    return np.concatenate(parts, axis, out=shareable(tuple(shape), dtype))
+
+
 def workable(*arrays: Any) -> tuple[Any, ...]:
     """An array library, then `arrays` as its own: NumPy, which compiles nothing, unless traced."""
     return (

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nashflow.core import Remap
+from nashflow.core._arrays import concatenated
 from nashflow.dynamics._record import BY_COORDINATE
 
 Table = dict[str, np.ndarray]
@@ -66,9 +67,7 @@ class History:
             else:
                 tables.append(entry if origin is None else self._moved(entry, origin))
         joined = {
-            name: np.concatenate(
-                [t[name] for t in tables[::-1]], 0 if name == "step" else self._axis
-            )
+            name: concatenated([t[name] for t in tables[::-1]], 0 if name == "step" else self._axis)
             for name in (tables[0] if tables else ())
         }
         self._entries = [joined] if joined else []

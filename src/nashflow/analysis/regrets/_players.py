@@ -12,6 +12,7 @@ from jax import Array
 from nashflow.core import Box, Game
 from nashflow.core._compile import compiled
 from nashflow.core._path_integral import integral, trusted
+from nashflow.core._quadrature import Integral
 from nashflow.dynamics import Run
 from nashflow.dynamics._rosters import AbstractDerived
 
@@ -75,10 +76,13 @@ def player_regret(run: Run, comparator: Any = None) -> PlayerRegret:
     replay = replace(Replay.of(run), view=Unilateral)
     found, exact = minimum(replay, replay.plays) if comparator is None else (comparator, True)
     found = run.game.point(found, "comparator")
-    gains = np.cumsum(np.asarray(trusted(_rounds(replay, found))), axis=0)
+    gains = np.array(trusted(_running(replay, found)))
     return PlayerRegret(np.arange(1, run.steps + 1), gains, np.asarray(found), exact)
 
 
 @compiled
-def _rounds(replay: Replay, comparator: Array) -> Any:
-    return replay.each(lambda game, x: integral(game, comparator, x, by_player=True))
+def _running(replay: Replay, comparator: Array) -> Integral:
+    """Each round's error beside the running sums, which a scan adds faster than `cumsum` does."""
+    found = replay.each(lambda game, x: integral(game, comparator, x, by_player=True))
+    _, sums = jax.lax.scan(lambda s, v: (s + v, s + v), jnp.zeros_like(found.value[0]), found.value)
+    return found._replace(value=sums)

@@ -14,28 +14,32 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.core._affine import is_affine
-from nashflow.core._arrays import numbers, on_device
+from nashflow.core._arrays import concatenated, numbers, on_device
 from nashflow.core._compile import compiled
 from nashflow.core._function import Function
 from nashflow.dynamics import Online, Run
+from nashflow.dynamics._rosters import Roster
 from nashflow.dynamics._run import check_run
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 _NUMBERS_AT_ONCE = 2**21  # A game of shared costs takes size^2 numbers to evaluate
+_WIDEST_BATCH = 32
 
 
 class Replay(eqx.Module):
     """Rounds counted from 0, each with its game and the strategy that was played in it.
 
     `view`, if given, turns a round's game and play into the game that stands for the round.
+    `batches`, if given, has rows of rounds that share an affine game, and each round's place there.
     """
 
     first: Game
     online: Online | None
     plays: Array
     view: Callable[[Game, Array], Game] | None = eqx.field(static=True, default=None)
+    batches: tuple[Array, Array] | None = None
 
     @staticmethod
     def of(run: Run) -> "Replay":
@@ -43,28 +47,35 @@ class Replay(eqx.Module):
             raise InputError("This run's game added actions as it went. Play it with fixed ones.")
         if "x" not in run.history or not run.steps or len(run.history["x"]) != run.steps:
             raise InputError('Regret needs every play. Call `play` with record="x" and at=1.')
-        return Replay(run.game, run.online, on_device(run.history["x"]))
+        replay = Replay(run.game, run.online, on_device(run.history["x"]))
+        return replay if run.online is None else replace(replay, batches=_batches(replay))
 
-    def game(self, k: Array) -> Game:
-        """The game of round `k`."""
-        x = self.plays[k]
-        game = self.first if self.online is None else self.online.game_at(k + 1, x)
-        return game if self.view is None else self.view(game, x)
+    def game(self, k: Array, like: Array | None = None) -> Game:
+        """The game of round `k`. If round `like` is known to have met the same, that is read."""
+        j = k if like is None else like
+        game = self.first if self.online is None else self.online.game_at(j + 1, self.plays[j])
+        return game if self.view is None else self.view(game, self.plays[k])
 
     def each(self, function: Callable[..., Any], *rows: Array) -> Any:
         """`function(game, play, *row)` for each round, stacked. A lone row serves all rounds."""
 
-        def one(k: Array) -> Any:
-            return function(self.game(k), self.plays[k], *(row[k % len(row)] for row in rows))
+        def one(k: Array, like: Array | None = None) -> Any:
+            own = (row[k % len(row)] for row in rows)
+            return function(self.game(k, like), self.plays[k], *own)
+
+        def together(batches: Array, places: Array | slice) -> Any:
+            """One matrix serves a whole batch, so it multiplies all of its rounds at once."""
+            found = jax.lax.map(lambda ks: jax.vmap(one, (0, None))(ks, ks[0]), batches)
+            return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:])[places], found)
 
         rounds, size = self.plays.shape
+        if self.batches is not None:
+            return together(*self.batches)
         if self.online is not None or not is_affine(self.game(jnp.array(0))):
             return jax.lax.map(one, jnp.arange(rounds))
-        # One matrix serves all rounds, so it multiplies many at once. The last batch is padded.
         count = min(rounds, -(-rounds * size**2 // _NUMBERS_AT_ONCE))
-        batches = jnp.arange(count * -(-rounds // count)).clip(max=rounds - 1).reshape(count, -1)
-        found = jax.lax.map(jax.vmap(one), batches)
-        return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:])[:rounds], found)
+        padded = jnp.arange(count * -(-rounds // count)).clip(max=rounds - 1)
+        return together(padded.reshape(count, -1), slice(rounds))
 
     @property
     def affine(self) -> bool:
@@ -75,7 +86,8 @@ class Replay(eqx.Module):
         """One round for each game that is known to recur, and each round's place among them."""
         if self.online is None:
             return np.zeros(1, int), np.zeros(len(self.plays), int)
-        _, rounds, places = np.unique(_labels(self), axis=0, return_index=True, return_inverse=True)
+        labels = np.asarray(_labels(self))
+        _, rounds, places = np.unique(labels, True, True, axis=0 if labels.shape[1] > 1 else None)
         return rounds, places.ravel()
 
     def points(self, given: Any, name: str) -> Array:
@@ -100,7 +112,7 @@ class Replay(eqx.Module):
         if given not in ("previous", "played"):
             raise InputError(f'`reference` is {given!r}. Give "previous", "played" or a strategy.')
         plays = np.asarray(self.plays)
-        return self.plays if given == "played" else on_device(np.vstack([plays[:1], plays[:-1]]))
+        return self.plays if given == "played" else on_device(concatenated([plays[:1], plays[:-1]]))
 
 
 def each_run(
@@ -122,6 +134,24 @@ def each_run(
 def _member(run: Run, k: int) -> Run:
     history = {name: rows if name == "step" else rows[k] for name, rows in run.history.items()}
     return replace(run, x=run.x[k], average=run.average[k], history=history, runs=None)
+
+
+def _batches(replay: Replay) -> tuple[Array, Array] | None:
+    """`Replay.batches` for a list of affine games that recur often. Its shape ignores the order."""
+    online, (rounds, size) = replay.online, replay.plays.shape
+    if online is None or online.present is not None or not isinstance(online.games, Roster):
+        return None
+    listed = len(online.games.row)
+    width = min(_WIDEST_BATCH, rounds // (4 * listed), _NUMBERS_AT_ONCE // size**2)
+    if width < 4 or not replay.affine:
+        return None
+    games = replay.distinct()[1]
+    order, padding = games.argsort(kind="stable"), -np.bincount(games) % width
+    places = np.empty(rounds, int)
+    places[order] = np.arange(rounds) + (padding.cumsum() - padding)[games[order]]
+    table = np.zeros((rounds // width + listed, width), int)
+    table.flat[places] = np.arange(rounds)
+    return on_device(table), on_device(places)
 
 
 @jax.jit
@@ -147,4 +177,4 @@ def _labels(replay: Replay) -> Array:
         labels.append(jax.vmap(online.present)(rounds))
     elif online.present is not None:
         labels.append(online.present[: len(rounds)])
-    return jnp.column_stack([0 * rounds, *labels])
+    return jnp.column_stack(labels or [0 * rounds])
