@@ -137,6 +137,9 @@ def own_maps(n: int) -> Iterator[Row]:
     for name, opaque in (("`Game.from_map`", False), ("`Game.from_map`, black box", True)):
         ours = solved(partial(nf.Game.from_map, _cubic, box, parameters=form, black_box=opaque))
         yield versus(f"{name}, {n:,} variables", ours, "NumPy extragradient", loop)
+    ours = solved(partial(nf.Game.from_map, lambda x: _cubic(x, form), box, black_box=True))
+    case = f"`Game.from_map`, black box that closes over its data, {n:,} variables"
+    yield versus(case, ours, "NumPy extragradient", loop)
 
     def field(z: np.ndarray) -> np.ndarray:
         x, y = z[:n], z[n:]

@@ -53,6 +53,14 @@ def test_projection_onto_a_simplex():
     assert_allclose(jax.jacfwd(project)(np.array([0.7, 0.3, -1]))[0], [0.5, -0.5, 0])
 
 
+def test_projection_onto_very_many_simplices():
+    x, mass = np.random.default_rng(0).normal(size=(10_001, 3)), np.linspace(0, 2, 10_001)
+    space = nf.Simplices(np.arange(x.size) // 3, mass, np.arange(x.size) % 3 < 2)
+    first = np.clip((x[:, 0] - x[:, 1] + mass) / 2, 0, mass)
+    expected = np.column_stack([first, mass - first, 0 * mass])
+    assert_allclose(space.project(x.ravel()), expected.ravel(), atol=1e-14)
+
+
 def test_inactive_coordinates_never_count():
     space, v = SETS["ragged"], jnp.array([1, np.nan, 3, 4, 5, np.nan])
     assert_allclose(space.sum(v), [4, 4, 5, 0])

@@ -11,6 +11,7 @@ from jax import Array
 
 from nashflow.core import AbstractSet, Game, Players, Reals
 from nashflow.core._arrays import on_device, workable
+from nashflow.core._compile import compiled_alone
 from nashflow.dynamics import Online
 
 from ._checks import parameter
@@ -57,9 +58,8 @@ class Transitions(eqx.Module):
 
     def moments(self) -> tuple[Array, Array, Array]:
         """A, b and the features' second moment C. The values' weights solve A w = b."""
-        mean = self.features.T / len(self.features)
-        change = self.features - self.discounts[:, None] * self.next_features
-        matrix = mean @ (self.importance[:, None] * change)
+        mean, ahead = _mean_rows(self.features), self.discounts[:, None] * self.next_features
+        matrix = mean @ _weighted_change(self.features, ahead, self.importance)
         return matrix, mean @ (self.importance * self.rewards), mean @ self.features
 
     def stream(self, method: Callable[["Transitions"], Game]) -> Online:
@@ -68,6 +68,18 @@ class Transitions(eqx.Module):
         OMoD on it is that method's usual update from samples.
         """
         return Online(_Stream(self, method))
+
+
+# Fused no further: that would round differently, and stored sweeps know a game by its numbers.
+@compiled_alone
+def _mean_rows(features: Array) -> Array:
+    return features.T / len(features)
+
+
+@compiled_alone
+def _weighted_change(features: Array, ahead: Array, importance: Array) -> Array:
+    change = features - ahead
+    return importance[:, None] * change
 
 
 class _Stream(eqx.Module):

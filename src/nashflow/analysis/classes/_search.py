@@ -13,7 +13,6 @@ from nashflow._errors import InputError
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Spectrum, basis, projector, spectrum
 from nashflow.core import AbstractSet, Box, Game
 from nashflow.core.forms import BlackBoxGame
-from nashflow.core.sets._box import centre
 
 from ._descent import Scales, Scored, Terms, Trials, descend, quick_jit, score
 from ._verdict import Status
@@ -167,9 +166,8 @@ class Search:
 
 
 def _center(space: AbstractSet) -> np.ndarray:
-    if isinstance(space, Box):
-        return np.asarray(centre(np.asarray(space.lower), np.asarray(space.upper), np))
-    return np.asarray(_default_point(space))
+    """A box finds its own without compiling."""
+    return np.asarray(space.default_point() if isinstance(space, Box) else _default_point(space))
 
 
 @quick_jit

@@ -12,7 +12,7 @@ from nashflow.learners.steps import AbstractSchedule, Constant, Decaying
 
 from ._parties import NoBound, Party
 
-_ROUNDS_AT_ONCE = 2**16
+_ROUNDS_AT_ONCE = 2**14
 _ENTROPY = (
     "entropy's divergences are unbounded, so under a decaying step Hedge can have linear regret. "
     'Use DSMD("smoothed") or DSMD("euclidean")'

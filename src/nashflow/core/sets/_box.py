@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, numbers, on_device
+from nashflow.core._arrays import is_traced, numbers, on_device, workable
 from nashflow.core._compile import compiled_alone
 
 from ._base import AbstractSet, as_shape
@@ -53,7 +53,8 @@ class Box(AbstractSet):
         return jnp.where(x <= self.lower, self.lower, jnp.where(x >= self.upper, self.upper, x))
 
     def default_point(self) -> Array:
-        return centre(self.lower, self.upper)
+        xp, lower, upper = workable(self.lower, self.upper)
+        return on_device(centre(lower, upper, xp))
 
     def minimize_linear(self, g: Array) -> Array:
         return jnp.where(g > 0, self.lower, jnp.where(g < 0, self.upper, self.default_point()))
@@ -85,7 +86,7 @@ class Reals(Box):
         super().__init__(-np.inf, np.inf, shape)
 
 
-def centre(lower: Any, upper: Any, xp: Any = jnp) -> Any:
+def centre(lower: Any, upper: Any, xp: Any) -> Any:
     """A box's default point, worked out by the array library `xp`."""
     return _place(lower, upper, 0.5, 1.0, 0.0, xp)
 

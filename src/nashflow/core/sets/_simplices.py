@@ -12,9 +12,11 @@ from jax import Array, lax
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import is_traced, numbers, on_device
-from nashflow.core._compile import compiled_alone
+from nashflow.core._compile import compiled, compiled_alone, is_eager
 
 from ._base import AbstractSet, as_shape
+
+_MANY_GROUPS = 10_000
 
 
 class Simplices(AbstractSet):
@@ -105,8 +107,12 @@ class Simplices(AbstractSet):
         scale = self.mass / jnp.where(total > 0, total, 1.0)
         return jnp.where(self.active, weights * self.spread(scale), 0.0)
 
-    @compiled_alone
     def project(self, x: Array) -> Array:
+        many = self.width is not None and self.n_groups >= _MANY_GROUPS
+        return _project_in_pieces(self, x) if many and is_eager() else self._project(x)
+
+    @compiled_alone
+    def _project(self, x: Array) -> Array:
         # Measuring from the largest coordinate keeps the mass from being lost to rounding.
         x = jnp.where(self.active, x - self.spread(lax.stop_gradient(self.max(x))), 0.0)
         support = _support(*lax.stop_gradient((self, x)))
@@ -142,6 +148,19 @@ class Simplex(Simplices):
 
     def __init__(self, n: int, mass: Any = 1.0) -> None:
         super().__init__(np.zeros(as_shape(n, "n"), dtype=np.int32), mass)
+
+
+@compiled
+def _project_in_pieces(space: Simplices, x: Array) -> Array:
+    """A few groups at a time, which stay in the cache and need only their own number of passes."""
+
+    def one(row: tuple[Array, Array, Array]) -> Array:
+        x, mass, active = row
+        return Simplices(np.zeros(x.size, np.int32), mass, active).project(x)
+
+    shape = space.n_groups, -1
+    rows = x.reshape(shape), space.mass[:, None], space.active.reshape(shape)
+    return lax.map(one, rows, batch_size=64).ravel()
 
 
 def _support(space: Simplices, x: Array) -> Array:
