@@ -102,7 +102,8 @@ class RoadCase:
         )  # fmt: skip
         python = os.environ.get("PEER_PYTHON", sys.executable)
         script = Path(__file__).with_name("road_peers.py")
-        seconds, memory = process(python, script, peer, case, gap, flows, limit=limit)
+        quiet = {"AEQ_SHOW_PROGRESS": "FALSE"}
+        seconds, memory = process(python, script, peer, case, gap, flows, limit=limit, env=quiet)
         if seconds > limit:
             return Outcome(seconds)
         with np.load(flows) as found:

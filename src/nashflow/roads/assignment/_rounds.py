@@ -27,7 +27,7 @@ _WARM_GAP = 1e-4  # the gap to expect of a warm start, before one is measured
 _WORTH = 0.1  # of the mean trip's excess cost: the least saving that is worth a detour, at first
 _WORTHS = 0.02, 0.5  # later it follows the effort of tracing, within these bounds
 _SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
-_LAST = 0.5  # likewise of the excess cost that the target allows
+_LAST = 0.3  # likewise of the excess cost that the target allows
 
 
 def iterate(
