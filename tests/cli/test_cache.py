@@ -16,13 +16,20 @@ def learn(folder, **variables):
     return (folder / "nashflow-results/links.csv").read_text(), done.stderr
 
 
-def test_programs_are_kept_and_a_damaged_one_changes_no_result(tmp_path):
+def test_programs_are_kept_and_a_damaged_one_is_dropped_in_silence(tmp_path):
     flows, _ = learn(tmp_path)
     first, *others = sorted((tmp_path / "cache/nashflow/jax").glob("*-cache"))
-    first.write_bytes(first.read_bytes()[:100])
+    first.write_bytes(stump := first.read_bytes()[:100])
     again, said = learn(tmp_path)
-    assert again == flows and others
-    assert said.count(b"Error reading persistent compilation cache") == 1
+    assert again == flows and others and b"Warning" not in said
+    assert not first.exists() or first.read_bytes() != stump
+
+
+def test_a_write_that_was_cut_short_does_not_block_later_ones(tmp_path):
+    (cache := tmp_path / "cache/nashflow/jax").mkdir(parents=True)
+    (stump := cache / "killed-cache").write_bytes(b"half")  # JAX's eviction wants a second file.
+    assert b"Warning" not in learn(tmp_path)[1]
+    assert not stump.exists() and list(cache.glob("*-cache"))
 
 
 def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):

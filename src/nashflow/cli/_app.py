@@ -9,8 +9,8 @@ from typing import NoReturn
 
 import click
 
+from nashflow._cache import cache_compiled_programs
 from nashflow._errors import InputError, NotConverged
-from nashflow.cli._cache import cache_compiled_programs
 from nashflow.cli._flags import with_flags
 from nashflow.cli._options import Command
 

@@ -14,6 +14,8 @@ from typing import Any
 
 import loky
 
+from nashflow._cache import empty_cache_if_damaged
+
 _ATTEMPTS = 3
 # loky replaces a worker that grows by this much after its first job, which may be only imports.
 _ALLOWANCE = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
@@ -106,6 +108,7 @@ def _serve(parent: int, worker: int, workers: int) -> None:
         os._exit(1)
 
     _take_share_of_cores(worker, workers)
+    empty_cache_if_damaged()
     gc.set_threshold(200_000)  # Importing and compiling are slowed by frequent collections.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
