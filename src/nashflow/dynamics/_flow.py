@@ -12,7 +12,9 @@ from nashflow._errors import InputError, NotConverged
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced, numbers
 from nashflow.core._checks import number, whole
+from nashflow.core._compile import is_eager
 from nashflow.dynamics._arguments import game_of
+from nashflow.dynamics._loop import OPTIONS
 from nashflow.learners import _blocks
 from nashflow.learners.geometry import Entropy
 
@@ -100,7 +102,8 @@ def _integrate(kind: Any, game: Game, times: Any, start: Any, tol: Any, limit: i
     times = _times(times)
     start = game.space.default_point() if start is None else game.point(start, "start")
     tol = number("tol", tol, 10 * jnp.finfo(float).eps, 1)
-    x = _solve(kind(game, start), times, tol, whole("max_steps", limit))
+    solve = _tuned if is_eager() else _nested
+    x = solve(kind(game, start), times, tol, whole("max_steps", limit))
     if not is_traced(x) and not (finite := np.isfinite(x).all(axis=1)).all():
         reached = int(finite.argmin())
         raise NotConverged(
@@ -121,7 +124,6 @@ def _times(times: Any) -> Any:
     return times
 
 
-@eqx.filter_jit
 def _solve(flow: Any, times: Array, tol: Array, max_steps: int) -> Array:
     """The strategy at each time; NaN at those that were not reached."""
     import diffrax  # Slow to import, and `play` does not need it.
@@ -140,3 +142,7 @@ def _solve(flow: Any, times: Array, tol: Array, max_steps: int) -> Array:
     )
     reached = jnp.isfinite(solution.ys).all(axis=1, keepdims=True)
     return jnp.where(reached, jax.vmap(flow.strategy)(solution.ys), jnp.nan)
+
+
+_nested = eqx.filter_jit(_solve)  # JAX refuses compiler options inside another `jit`.
+_tuned = eqx.filter_jit(_solve, compiler_options=OPTIONS)

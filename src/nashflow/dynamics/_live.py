@@ -10,6 +10,7 @@ from jax import Array
 from nashflow._digest import digest
 from nashflow._errors import InputError, NotConverged
 from nashflow.core import AbstractSet, Game
+from nashflow.core._arrays import numbers
 from nashflow.core._checks import whole
 from nashflow.dynamics import _arguments, _loop, _store
 from nashflow.dynamics._driver import Driver
@@ -76,7 +77,10 @@ class Live:
         If it raises, nothing has changed.
         """
         driver = self._driver
-        loss = self.game.point(loss, "loss", feasible=False)
+        if isinstance(loss, np.ndarray) and loss.shape == driver.reached.x.shape:
+            loss = numbers(loss, "loss")  # The call below moves it to the device far sooner.
+        else:
+            loss = self.game.point(loss, "loss", feasible=False)
         reached = driver.compiled.tuned(
             _told, driver.reached.carry, loss, np.int64(driver.done + 1)
         )

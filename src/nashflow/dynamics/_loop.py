@@ -19,7 +19,7 @@ _LONGEST_BLOCK = 512
 # XLA 0.10 hands sums and products to YNNPACK. Its sums over simplices take up to three times as
 # long as XLA's own. The option is experimental, and XLA refuses one that it does not know.
 _ONLY_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
-_OPTIONS = _ONLY_PRODUCTS if jax.__version_info__[:2] == (0, 10) else None
+OPTIONS = _ONLY_PRODUCTS if jax.__version_info__[:2] == (0, 10) else None
 
 Rows = dict[str, Array]
 
@@ -67,7 +67,7 @@ def _call(bound: Function, function: Callable[..., Chunk], *arguments: Any) -> C
 
 
 _plain = jax.jit(_call, static_argnums=1)
-_tuned = jax.jit(_call, static_argnums=1, compiler_options=_OPTIONS)
+_tuned = jax.jit(_call, static_argnums=1, compiler_options=OPTIONS)
 
 
 def begin(setup: Setup, runs: int | None, start: Array | None) -> Chunk:

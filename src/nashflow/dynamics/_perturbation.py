@@ -1,7 +1,7 @@
 """Reading any learner's run as a perturbed replicator."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,12 +10,14 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import Simplices
+from nashflow.core._compile import compiled
 from nashflow.dynamics._run import Run
 from nashflow.learners import _blocks
 
 _NEEDED = ("x", "loss", "step_size")
 _FEWEST_ROUNDS = 100
 _WINDOWS = 64
+_BLOCK_NUMBERS = 2**18
 _ROUNDING = 1e-9
 _FALLEN = 0.75
 
@@ -69,12 +71,13 @@ def perturbation(run: Run, window: float | None = None) -> Perturbation:
     space = _blocks.simplices(run.game.space, "`perturbation`")
     _check(run)
     steps = run.history["step_size"].reshape(run.steps, -1)
-    read = jax.device_get(_read(space, run.history["x"], run.x, run.history["loss"], steps))
-    if steps.shape[1] > 1 and read.choosing.any():
-        steps = steps[:, read.choosing]
-    clock, mass, unit = steps.max(axis=1), float(np.max(space.mass)), float(read.unit) or 1.0
+    read = _read(space, run, steps)
+    choosing = np.asarray(_choosing(space))
+    if steps.shape[1] > 1 and choosing.any():
+        steps = steps[:, choosing]
+    clock, mass, unit = steps.max(axis=1), float(np.max(space.mass)), read.unit or 1.0
     span = window or min(clock[run.steps // 2 :].sum() / 4, 1 / unit)
-    leak, sums = float(read.leak) / mass, _window_sums(read.moves, clock, span) / mass
+    leak, sums = read.leak / mass, _window_sums(read.moves, clock, span) / mass
     conditions = {
         "feasible": Condition(leak < _ROUNDING, leak, "largest share that a step adds or removes"),
         **_step_conditions(steps),
@@ -83,36 +86,58 @@ def perturbation(run: Run, window: float | None = None) -> Perturbation:
             read.regrets / (unit * mass), "relative to the spread of losses"
         ),
     }
-    return Perturbation(np.array(read.values), conditions)
+    return Perturbation(read.values, conditions)
 
 
 class _Reading(NamedTuple):
     """`moves` are step * U, and `unit` is the typical spread of losses."""
 
-    values: Any
-    moves: Any
-    leak: Any
-    unit: Any
-    regrets: Any
-    choosing: Any
+    values: np.ndarray
+    moves: np.ndarray
+    leak: float
+    unit: float
+    regrets: np.ndarray
 
 
-@jax.jit
-def _read(space: Simplices, x: Array, last: Array, loss: Array, steps: Array) -> _Reading:
-    """All that takes a pass over the whole run. `steps` has one column, or one for each simplex."""
+def _read(space: Simplices, run: Run, steps: np.ndarray) -> _Reading:
+    """All that takes a pass over the whole run, in blocks of rounds that stay in the cache."""
+    x, loss, rounds = run.history["x"], run.history["loss"], run.steps
+    values, moves, spreads = np.empty_like(x), np.empty_like(x), np.empty(rounds)
+    length, leaks, sums = min(rounds, max(1, _BLOCK_NUMBERS // space.size)), [], np.zeros(1)
+    for first in range(0, rounds, length):
+        t = np.arange(length) + min(first, rounds - length)  # Blocks overlap to keep one shape.
+        part, weights = slice(t[0], t[-1] + 1), (t >= first) * (t < [[rounds // 100], [rounds]])
+        after = x[part.stop] if part.stop < rounds else np.asarray(run.x)
+        block = _block(space, x[part], after, loss[part], steps[part], weights)
+        values[part], moves[part], spreads[part], leak, weighted = map(np.asarray, block)
+        leaks, sums = [*leaks, leak], sums + weighted
+    regrets = np.asarray(_regrets(space, *sums))
+    return _Reading(values, moves, float(np.max(leaks)), float(spreads.mean()), regrets)
+
+
+@compiled
+def _block(
+    space: Simplices, x: Array, after: Array, loss: Array, steps: Array, weights: Array
+) -> tuple[Array, ...]:
+    """`steps` has one column, or one for each simplex. `weights` has a row for each regret."""
     sizes = steps if steps.shape[1] == 1 else jax.vmap(space.spread)(steps)
     excess = jax.vmap(_blocks.excess, (None, 0, 0))(space, x, loss)
-    moves = jnp.diff(x, axis=0, append=last[None]) + sizes * x * excess
+    moves = jnp.diff(x, axis=0, append=after[None]) + sizes * x * excess
     leak = jnp.maximum(jnp.abs(jax.vmap(space.sum)(moves)).max(), -x.min())
-    regrets = jnp.stack([_regret(space, excess[:t], sizes[:t]) for t in (len(x) // 100, len(x))])
-    unit, choosing = jnp.abs(excess).max(axis=1).mean(), (space.counts > 1) & (space.mass > 0)
-    return _Reading(_blocks.divide(moves, sizes), moves, leak, unit, regrets, choosing)
+    sums = jnp.stack(jnp.broadcast_arrays(weights @ (sizes * excess), weights @ sizes))
+    return _blocks.divide(moves, sizes), moves, jnp.abs(excess).max(axis=1), leak, sums
 
 
-def _regret(space: Simplices, excess: Array, sizes: Array) -> Array:
-    """The discounted regret of some rounds."""
-    mean = _blocks.divide((sizes * excess).sum(axis=0), sizes.sum(axis=0))
-    return -mean @ space.minimize_linear(mean)
+@compiled
+def _regrets(space: Simplices, excesses: Array, sizes: Array) -> Array:
+    """The discounted regret for each row of sums over rounds."""
+    means = _blocks.divide(excesses, sizes)
+    return -(means * jax.vmap(space.minimize_linear)(means)).sum(axis=1)
+
+
+@compiled
+def _choosing(space: Simplices) -> Array:
+    return (space.counts > 1) & (space.mass > 0)
 
 
 def _check(run: Run) -> None:

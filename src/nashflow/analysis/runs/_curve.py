@@ -38,7 +38,8 @@ class Curve:
     def spread(self, share: float = 0.8) -> np.ndarray:
         """The lower and upper edge of the band that holds the middle `share` of the runs."""
         half = number("share", share, 0, 1, ends="(]") / 2
-        return np.quantile(self.by_run, [0.5 - half, 0.5 + half], axis=0)
+        ordered = np.sort(self.by_run, axis=0)  # NumPy sorts faster than it partitions.
+        return np.quantile(ordered, [0.5 - half, 0.5 + half], axis=0)
 
     def __repr__(self) -> str:
         last = np.array2string(self.mean[-1], precision=6, threshold=8)
