@@ -6,6 +6,7 @@ import optax
 import pytest
 
 import nashflow as nf
+from nashflow.core._compile import plain
 from nashflow.dynamics.feedback import Turn
 from nashflow.dynamics.feedback._drivers import frequencies
 
@@ -27,17 +28,20 @@ def test_drivers_make_multinomial_flows():
     np.testing.assert_allclose(flows.var(0), START * (mass - START) / 4, atol=0.01)
 
 
-@pytest.mark.parametrize("plain", [False, True])
-def test_each_draw_inverts_its_simplexs_distribution(plain):
-    rng, sizes = np.random.default_rng(0), [1, 2, 8, 9, 33]
+@pytest.mark.parametrize("as_released", [False, True])
+@pytest.mark.parametrize("sizes", [[1, 2, 8, 9, 33], [5, 5, 5]])
+def test_each_draw_inverts_its_simplexs_distribution(sizes, as_released):
+    rng = np.random.default_rng(0)
     shares = [rng.dirichlet(np.full(size, 0.5)) for size in sizes] + [np.array([0, 0.5, 0, 0.5, 0])]
-    draws = rng.random((len(shares), 50))
-    space, turn = nf.Simplices.of_sizes([*sizes, 5]), Turn(1, None, None, draws, None, None, plain)
-    found = jax.jit(lambda x: frequencies(space, x, turn))(np.concatenate(shares))
+    draws, masses = rng.random((len(shares), 30)), rng.uniform(1, 3, len(shares))
+    space, turn = nf.Simplices.of_sizes([*sizes, 5], masses), Turn(1, None, None, draws, None, None)
+    with plain(as_released):
+        flows = np.concatenate(shares) * masses[space.group]
+        found = jax.jit(lambda x: frequencies(space, x, turn))(flows)
     counts = [
         np.histogram(u, np.append(0, p.cumsum()))[0] for u, p in zip(draws, shares, strict=True)
     ]
-    np.testing.assert_allclose(found, np.concatenate(counts) / 50, atol=1e-12)
+    np.testing.assert_allclose(found, np.concatenate(counts) / 30, atol=1e-12)
 
 
 def test_play_with_drivers_can_be_differentiated(rps):

@@ -28,6 +28,22 @@ def test_games_of_unlike_form_share_a_sequence():
     assert played(nf.Online([PULLS[0], written, PULLS[2]]))[1] == [-1, 3, 4]
 
 
+def test_a_few_large_games_are_played_as_listed():
+    rng, order = np.random.default_rng(0), np.array([2, 0, 0, 1, 2])
+    matrices, x = rng.normal(size=(3, 130, 130)) / 130, np.zeros(130)
+    games = [nf.Game.affine(matrix, 1.0, nf.Box(-1, 1)) for matrix in matrices]
+    online = nf.Online(games, order)
+    assert online.games.is_few_and_large
+    run = nf.play(online, nf.OMoD(0.1), record={"corner": lambda game, x: game.matrix[0, 0]})
+    for k in order:
+        x = x - 0.1 * (matrices[k] @ x + 1)
+    np.testing.assert_allclose(run.x, x, atol=1e-14)
+    np.testing.assert_array_equal(run.history["corner"], matrices[order, 0, 0])
+    straying = nf.Online(games, lambda t, x: 3 * t - 4)
+    for t in 1, 3:  # before the list and past it
+        assert np.isnan(straying.stand_in_at(t, x)(x)).all()
+
+
 def test_a_function_of_time():
     online = nf.Online(lambda t, x: nf.Game.affine([[1.0]], -t / 2, LINE))
     assert played(online, 4)[1] == [0.5, 1, 1.5, 2]

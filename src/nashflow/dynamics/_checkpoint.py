@@ -10,10 +10,10 @@ import jax
 from nashflow._digest import digest
 from nashflow._errors import InputError
 from nashflow.core._checks import number
+from nashflow.core._compile import plain
 from nashflow.dynamics import _store
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._driver import Driver
-from nashflow.dynamics._loop import Compiled
 from nashflow.dynamics._round import Setup
 
 
@@ -56,8 +56,8 @@ def _identity(driver: Driver) -> str:
         over_runs(_probe, setup, driver.runs),
     )
     # The program's text covers users' functions, and the numbers that they close over.
-    plain = Compiled(dataclasses.replace(setup, plain=True), driver.runs)
-    program = plain.text(*driver.arguments(1))
+    with plain(True):
+        program = driver.compiled.text(*driver.arguments(1))
     return digest([re.sub(r'backend_config = "\d+"', "", program), *jax.tree.leaves(data)])
 
 

@@ -86,6 +86,15 @@ class Online(eqx.Module):
             game = self.games(t, x)
         else:
             game = self.first if self.games is None else self.games.pick(self.index_at(t, x))
+        return self._attended(game, t)
+
+    def stand_in_at(self, t: Array, x: Array) -> Game:
+        """A game with the losses and costs of `game_at`, which may be of another class."""
+        if isinstance(self.games, Roster) and self.games.is_few_and_large:
+            return self._attended(self.games.branch(self.index_at(t, x)), t)
+        return self.game_at(t, x)
+
+    def _attended(self, game: Game, t: Array) -> Game:
         if self.present is None:
             return game
         return Attended(game.space, game, jnp.asarray(_at(self.present, t), bool), self.idle)

@@ -13,6 +13,9 @@ from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Game
 from nashflow.core._arrays import is_traced
 
+_MOST_BRANCHES = 8
+_LARGE = 2**14
+
 
 class Roster(eqx.Module):
     """Games grouped by form, with the numbers of each form stacked.
@@ -35,6 +38,18 @@ class Roster(eqx.Module):
         games = jax.tree.map(take, self.forms)
         first = games[0]
         return first if len(games) == 1 else Either(first.space, first, games, self.form[index])
+
+    @property
+    def is_few_and_large(self) -> bool:
+        """Whether `branch` is worth its compile time."""
+        count, numbers = len(self.row), sum(leaf.size for leaf in jax.tree.leaves(self.forms))
+        return len(self.forms) == 1 and count <= _MOST_BRANCHES and numbers >= count * _LARGE
+
+    def branch(self, index: Array) -> Game:
+        """As `pick`, with a branch of code for each game, so that no round copies its numbers."""
+        count = len(self.row)
+        games = tuple(map(self.pick, jnp.arange(count + 1)))
+        return Either(games[0].space, games[0], games, jnp.where(index < 0, count, index))
 
 
 def roster(games: Sequence[Game]) -> Roster:

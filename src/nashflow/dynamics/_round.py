@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import AbstractSet, Game
+from nashflow.core._compile import plain
 from nashflow.dynamics._online import Online
 from nashflow.dynamics._random import feedback_key, gaussian
 from nashflow.dynamics._record import Played, Recorder
@@ -34,8 +35,6 @@ class Setup(eqx.Module):
         game: The game, or the one that stands for the set and the players of `online`.
         learner: A prepared learner.
         noise: The deviation of the Gaussian noise, or None.
-        plain: Whether to leave out shortcuts that change no result. A checkpoint is named by the
-            plain program, so that adding one does not orphan stored runs.
     """
 
     game: Game
@@ -44,7 +43,6 @@ class Setup(eqx.Module):
     feedback: AbstractFeedback = Full()
     noise: Array | None = None
     recorder: Recorder = Recorder()
-    plain: bool = eqx.field(static=True, default=False)
 
     @property
     def space(self) -> AbstractSet:
@@ -83,8 +81,9 @@ class Setup(eqx.Module):
         """Play round `t`."""
         x, (own, unit) = self.strategy(carry), draws
         game = self.game if self.online is None else self.online.game_at(t, x)
+        asked = game if self.online is None or plain.value else self.online.stand_in_at(t, x)
         noise = None if self.noise is None or unit is None else self.noise * unit
-        seen, memory = self.feedback.observe(Turn(t, game, x, own, noise, carry.memory, self.plain))
+        seen, memory = self.feedback.observe(Turn(t, asked, x, own, noise, carry.memory))
         seen = masked(self.space, seen)
         total, carry = carry.total, self.learn(carry, seen, t)
         size = jnp.asarray(self.learner.step_size(self.space, carry.state), float)

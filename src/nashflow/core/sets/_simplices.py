@@ -12,7 +12,7 @@ from jax import Array, lax
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import is_traced, numbers, on_device
-from nashflow.core._compile import compiled, compiled_alone, is_eager
+from nashflow.core._compile import compiled, compiled_alone, is_eager, plain
 
 from ._base import AbstractSet, as_shape
 
@@ -115,8 +115,9 @@ class Simplices(AbstractSet):
     def _project(self, x: Array) -> Array:
         # Measuring from the largest coordinate keeps the mass from being lost to rounding.
         x = jnp.where(self.active, x - self.spread(lax.stop_gradient(self.max(x))), 0.0)
-        support = _support(*lax.stop_gradient((self, x)))
-        shifted = x - self._level(x, support)
+        find = _support if self.width is None or plain.value else _above_level
+        support = find(*lax.stop_gradient((self, x)))
+        shifted = x - self.spread(self._level(x, support))
         return jnp.where(support & ~(shifted <= 0), shifted, jnp.where(jnp.isnan(x), x, 0.0))
 
     def default_point(self) -> Array:
@@ -138,9 +139,9 @@ class Simplices(AbstractSet):
         return ragged(v, self.group, self.n_groups, indices_are_sorted=True)
 
     def _level(self, x: Array, support: Array) -> Array:
-        """What to subtract from `x` so that its entries on `support` sum to the mass."""
+        """What to subtract from each group so that its entries on `support` sum to the mass."""
         excess = self.sum(jnp.where(support, x, 0.0)) - self.mass
-        return self.spread(excess / jnp.maximum(self.sum(support.astype(x.dtype)), 1))
+        return excess / jnp.maximum(self.sum(support.astype(x.dtype)), 1)
 
 
 class Simplex(Simplices):
@@ -168,11 +169,25 @@ def _support(space: Simplices, x: Array) -> Array:
 
     def shrink(state: tuple[Array, Array]) -> tuple[Array, Array]:
         support, _ = state
-        kept = support & (x >= space._level(x, support))
+        kept = support & (x >= space.spread(space._level(x, support)))
         return kept, jnp.any(kept != support)
 
     start = space.active & (x >= -space.spread(space.mass))
     return lax.while_loop(lambda state: state[1], shrink, (start, jnp.array(True)))[0]
+
+
+def _above_level(space: Simplices, x: Array) -> Array:
+    """The same, carrying only each group's level, which is faster where spreading it is free."""
+
+    def above(level: Array) -> Array:
+        return space.active & (x >= space.spread(level))
+
+    def rise(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        level = jnp.maximum(state[0], space._level(x, above(state[0])))
+        return level, jnp.any(level > state[0])
+
+    start = -space.mass.astype(jnp.result_type(x, space.mass))
+    return above(lax.while_loop(lambda state: state[1], rise, (start, jnp.array(True)))[0])
 
 
 def _checked_group(group: Any) -> np.ndarray:

@@ -16,7 +16,6 @@ class Turn(NamedTuple):
         draws: What its `draw` gave for this round.
         noise: For `game.observe`, or None if there is none.
         memory: What its `init`, or the round before, left it.
-        plain: As for `Setup`.
     """
 
     t: Array
@@ -25,7 +24,6 @@ class Turn(NamedTuple):
     draws: Any
     noise: Array | None
     memory: Any
-    plain: bool
 
     def look(self, x: Array) -> Array:
         """F(x) under this round's noise."""

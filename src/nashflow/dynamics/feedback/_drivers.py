@@ -8,8 +8,11 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import Game, Simplices
 from nashflow.core._checks import whole
+from nashflow.core._compile import plain
 from nashflow.dynamics.feedback._base import AbstractFeedback, Turn
 from nashflow.learners._blocks import simplices
+
+_FEW = 16
 
 
 class Drivers(AbstractFeedback):
@@ -38,15 +41,25 @@ class Drivers(AbstractFeedback):
 
 def frequencies(space: Simplices, x: Array, turn: Turn) -> Array:
     """How often each action is drawn from `x`, given a row of uniform draws for each simplex."""
+    few = space.width is not None and space.width <= _FEW and turn.draws.shape[1] <= 2 * _FEW
+    if few and not plain.value:
+        return _tally(x.reshape(-1, space.width), turn.draws).ravel()
     shares = x / space.spread(jnp.where(space.mass > 0, space.mass, 1.0))
     ends = jnp.cumsum(shares)
     index = jnp.arange(space.size, dtype=float)
     first = space.min(jnp.where(shares > 0, index, space.size))
     last = space.max(jnp.where(shares > 0, index, -1))
     marks = space.min(ends - shares)[:, None] + turn.draws
-    drawn = (_search_all if turn.plain else _search_each)(ends, marks, first, last)
+    drawn = (_search_all if plain.value else _search_each)(ends, marks, first, last)
     drawn = jnp.where(space.mass[:, None] > 0, drawn, space.size).astype(int)
     return jnp.zeros(space.size).at[drawn].add(1 / turn.draws.shape[1], mode="drop")
+
+
+def _tally(rows: Array, draws: Array) -> Array:
+    """The same for a few actions and draws in a row, by comparing each draw with each sum."""
+    ends = jnp.cumsum(rows, axis=1)
+    below = (draws * ends[:, -1:])[:, None, :] < ends[:, :, None]
+    return jnp.diff(below.sum(axis=2, dtype=jnp.int32), axis=1, prepend=0) / float(draws.shape[1])
 
 
 def _search_all(ends: Array, marks: Array, first: Array, last: Array) -> Array:
