@@ -102,6 +102,17 @@ def test_the_diagnostic_names_the_conditions_that_fail(slides, learner, noise, u
     assert len(str(report).splitlines()) == 6
 
 
+def test_the_diagnostic_is_the_same_in_blocks_of_any_length(slides, monkeypatch):
+    learners = [nf.Hedge(1.0, decay=0.4), nf.Hedge(1.0, decay=0.5)]
+    run = nf.play(slides, learners, 500, noise=0.3, record=RECORD)
+    whole = nf.perturbation(run)
+    monkeypatch.setattr("nashflow.dynamics._perturbation._BLOCK_NUMBERS", 3 * slides.size)
+    blocks = nf.perturbation(run)
+    np.testing.assert_allclose(blocks.values, whole.values, atol=1e-12)
+    for name, condition in whole.conditions.items():
+        assert blocks.conditions[name].value == pytest.approx(condition.value, abs=1e-12)
+
+
 def test_the_diagnostic_says_what_to_record(slides):
     with pytest.raises(nf.InputError, match="record="):
         nf.perturbation(nf.play(slides, nf.Hedge(1.0, decay=0.5), 200, record=RECORD, at=2))
