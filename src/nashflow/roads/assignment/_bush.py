@@ -73,16 +73,17 @@ def grow(bush: Bush, graph: Graph, edges: Indices, source: int, tips: Indices) -
     return count
 
 
-def cancel_cycles(graph: Graph, flows: OriginFlows, included: Mask) -> None:
-    """Remove from every origin's flow the cycles among the included edges."""
+def cancel_cycles(graph: Graph, flows: OriginFlows, included: Mask) -> int:
+    """Remove from every origin's flow the cycles among the included edges, and count them."""
     bush, slots = empty_bush(graph.first_in.size - 1, included.size), np.empty(included.size, int)
-    _cancel_cycles(bush, graph, flows, included, slots)
+    return _cancel_cycles(bush, graph, flows, included, slots)
 
 
 @kernel
 def _cancel_cycles(
     bush: Bush, graph: Graph, flows: OriginFlows, included: Mask, slots: Indices
-) -> None:
+) -> int:
+    cycles = 0
     for block in range(flows.size.size):
         count, flow = 0, flows.flow[block]
         for slot in range(1, flows.size[block]):
@@ -95,6 +96,8 @@ def _cancel_cycles(
             _sort(bush, graph, edges, edges)
             for i in range(count):
                 flow[slots[i], lane] = bush.flow[edges[i]]
+            cycles += bush.cycles[0]
+    return cycles
 
 
 @subkernel

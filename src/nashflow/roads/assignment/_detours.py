@@ -29,7 +29,7 @@ _FORGONE = 0.3  # of a detour's saving, to keep to edges that the origin already
 _SERVED = 0.95  # of another origin's flow and slack: a detour that takes as much serves it too
 _CRUMB = 1e-15  # of an origin's trips: the rounding that is left when a segment is emptied
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
-_LENGTH, _COUNT = 0, 1
+_LENGTH, _COUNT, _PLACES = range(3)
 
 
 class Search(NamedTuple):
@@ -67,7 +67,7 @@ class Finder(NamedTuple):
         wasteful: Slots from which to trace detours.
         row: A number for each lane.
         prints: Fingerprints of the detours in `stream`, each at a place of its own making.
-        written: The length of `stream` and of `queue`.
+        written: How much of `stream`, `queue` and `prints` is in use.
     """
 
     walks: Walks
@@ -85,7 +85,7 @@ def empty_finder(n_vertices: int, n_edges: int) -> Finder:
     prints, stream = np.empty(n_edges // 2 + 64, np.uint64), np.empty(256 * n_edges, np.uint32)
     queue, row = np.empty(stream.size // HEADER, np.int64), np.empty(LANES)
     return Finder(
-        empty_walks(n_vertices), slot, wasteful, row, prints, stream, queue, np.zeros(2, int)
+        empty_walks(n_vertices), slot, wasteful, row, prints, stream, queue, np.zeros(3, int)
     )
 
 
@@ -94,7 +94,7 @@ def find_detours(
 ) -> Found:
     """The `earlier` detours are kept, unless found again. Any that do not fit are left out."""
     cheapest, excess = _find(search, earlier, finder, block, space.distance, space.tree)
-    length, count = finder.written.tolist()
+    length, count, _ = finder.written.tolist()
     stream, queue = finder.stream[:length].copy(), np.sort(finder.queue[:count])
     return Found(block.number, stream, queue, cheapest, excess)
 
@@ -110,6 +110,9 @@ def _find(
     crumb = times(load(finder.row, 0), _CRUMB)
     size, count, excess = survey(view, flows.size[b], crumb, search.tolerance, finder.wasteful)
     flows.size[b] = size
+    finder.written[_PLACES] = min(16 * count + earlier.size + 64, finder.prints.size)
+    for i in range(finder.written[_PLACES]):
+        finder.prints[i] = 0
     for i in range(size - 1 if search.thorough else count):
         _bypass(search, view, finder, block, tree, i + 1 if search.thorough else finder.wasteful[i])
     at = 0
@@ -126,8 +129,6 @@ def _clear(finder: Finder) -> None:
         finder.row[lane] = 0.0
     for v in range(finder.walks.mains.made.size):
         finder.walks.mains.made[v] = False
-    for i in range(finder.prints.size):
-        finder.prints[i] = 0
 
 
 @subkernel
@@ -225,7 +226,7 @@ def _append(
             stream[np.uint64(at + 1)], at = slot_for(flows, block, finder.slot, edge), at + 2
             scrambled = _SCRAMBLE * (edge + np.uint64(1))
             fingerprint += scrambled ^ (scrambled >> np.uint64(29))
-    place = fingerprint % np.uint64(finder.prints.size)
+    place = fingerprint % np.uint64(finder.written[_PLACES])
     if saving or finder.prints[place] != fingerprint:
         rank = np.int64(np.float32(saving).view(np.int32))
         finder.prints[place], finder.queue[finder.written[_COUNT]] = fingerprint, rank << 32 | start

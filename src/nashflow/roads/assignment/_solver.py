@@ -91,8 +91,8 @@ class Solver:
             free &= entered[graph.tail] & left[graph.head]
             if not free.any():
                 return
-        cancel_cycles(graph, self.flows, free)
-        self.tally()
+        if cancel_cycles(graph, self.flows, free):
+            self.tally()
 
     def price(self, assigned: Floats) -> None:
         """Set every edge's total to the `assigned` flow and the preload, and cost it exactly."""

@@ -11,6 +11,11 @@ from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats
 
 
+def raised(base: Any, power: Any) -> Any:
+    """`base ** power`, for which kernels have a shortcut."""
+    return base**power
+
+
 class LinkCost(ABC):
     """Travel time on each link, nondecreasing in the link's own flow.
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from nashflow.roads._arrays import Floats
-from nashflow.roads.costs._base import LinkCost
-from nashflow.roads.costs._portable import raised
+from nashflow.roads.costs._base import LinkCost, raised
 
 
 @dataclass(frozen=True, eq=False)

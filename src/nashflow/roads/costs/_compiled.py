@@ -7,9 +7,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from nashflow._jit import c_function
+from nashflow.roads.costs._base import raised
 
 _TIME_AND_SLOPE = types.UniTuple(types.float64, 2)
 _SIGNATURE = _TIME_AND_SLOPE(types.float64, types.CPointer(types.float64))
@@ -27,6 +28,15 @@ def _is_ours(part: Any) -> bool:
         return False
     closed = (cell.cell_contents for cell in part.__closure__ or ())
     return all(type(value) is int or _is_ours(value) for value in closed)
+
+
+@overload(raised)
+def _raised(base: Any, power: Any) -> Any:
+    def on_numbers(base: Any, power: Any) -> Any:
+        """The usual power, 4, is several times faster as two squares."""
+        return (base * base) * (base * base) if power == 4 else base**power
+
+    return on_numbers
 
 
 @intrinsic

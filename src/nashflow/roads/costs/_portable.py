@@ -29,19 +29,6 @@ tanh = _portable("tanh", lambda x: np.tanh(x))
 where = _portable("where", lambda test, yes, no: yes if test else no)
 
 
-def raised(base: Any, power: Any) -> Any:
-    """`base ** power`. The usual power, 4, is several times faster as two squares."""
-    return base**power
-
-
-@overload(raised)
-def _raised_numbers(base: Any, power: Any) -> Any:
-    def on_numbers(base: Any, power: Any) -> Any:
-        return (base * base) * (base * base) if power == 4 else base**power
-
-    return on_numbers
-
-
 def nested(formula: Callable[..., Any]) -> Callable[..., Any]:
     """The same formula, which another formula may now call."""
     return register_jitable(error_model="numpy")(formula)
