@@ -1,5 +1,6 @@
 """`assign` on real networks, against published objectives and an independent referee."""
 
+import pickle
 import signal
 from dataclasses import replace
 
@@ -70,6 +71,32 @@ def test_the_thread_count_changes_no_bit():
     for other in others:
         np.testing.assert_array_equal(other.flow, one.flow)
         np.testing.assert_array_equal(other.history["relative_gap"], one.history["relative_gap"])
+
+
+@pytest.mark.parametrize("change", ["add", "close", "grow"])
+def test_a_warm_start_of_many_blocks_carries_every_origins_trips(change):
+    """A new link reorders the nodes, and with them which origins count as near."""
+    city = nf.roads.read("city:links=3000,seed=3")
+    base, trips = nf.roads.assign(city), city.classes[0].trips
+    busiest, ends = city.link_ids[base.flow.argmax()], city.node_ids[city.through][[0, -1]]
+    if change == "grow":
+        uneven = replace(trips, volume=trips.volume * (1 + trips.origin % 7 / 10))
+        network = replace(city, classes=(replace(city.classes[0], trips=uneven),))
+    else:
+        bridge = [{"from": ends[0], "to": ends[1], "like": busiest}]
+        edit = {"add": bridge} if change == "add" else {"close": busiest}
+        network = nf.roads.Scenario(**edit).apply(city)
+    warm = nf.roads.assign(network, 1e-10, start=base)
+    assert warm.solver.warm and len(warm.solver.blocks[0]) > 3
+    assert warm.objective == pytest.approx(nf.roads.assign(network, 1e-10).objective, rel=1e-9)
+    assert nf.roads.check(network, warm.flow, solve=False).feasible
+
+
+def test_a_pickled_assignment_serves_as_a_start():
+    result = nf.roads.assign(nf.roads.read("city"))
+    again = nf.roads.assign(result.network, start=pickle.loads(pickle.dumps(result)))
+    assert again.iterations == 1
+    np.testing.assert_array_equal(again.flow, result.flow)
 
 
 def test_trips_with_no_route_are_named_or_dropped_and_counted(data):

@@ -6,8 +6,9 @@ import numpy as np
 
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads.assignment._origins import OriginFlows, forget_slots, slot_for
-from nashflow.roads.assignment._stream import HEADER, bounds
+from nashflow.roads.assignment._listing import Listing, append, begin, empty_listing, listed
+from nashflow.roads.assignment._origins import OriginFlows, forget_slots
+from nashflow.roads.assignment._stream import bounds
 from nashflow.roads.assignment._survey import View, lesser, slack_on, survey
 from nashflow.roads.assignment._trace import LOOPED, OTHER, USED, Walks, empty_walks, trace
 from nashflow.roads.paths._graph import Graph
@@ -28,8 +29,6 @@ from nashflow.roads.paths._tree import Tree, plant
 _FORGONE = 0.3  # of a detour's saving, to keep to edges that the origin already uses
 _SERVED = 0.95  # of another origin's flow and slack: a detour that takes as much serves it too
 _CRUMB = 1e-15  # of an origin's trips: the rounding that is left when a segment is emptied
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
-_LENGTH, _COUNT, _PLACES = range(3)
 
 
 class Search(NamedTuple):
@@ -60,33 +59,17 @@ class Found(NamedTuple):
 
 
 class Finder(NamedTuple):
-    """One thread's work space.
-
-    Attributes:
-        slot: For each edge, its slot in the current block. All zero between blocks.
-        wasteful: Slots from which to trace detours.
-        row: A number for each lane.
-        prints: Fingerprints of the detours in `stream`, each at a place of its own making.
-        written: How much of `stream`, `queue` and `prints` is in use.
-    """
+    """One thread's work space. `wasteful` lists slots, and `row` has a number for each lane."""
 
     walks: Walks
-    slot: Indices
+    listing: Listing
     wasteful: Indices
     row: Floats
-    prints: Indices
-    stream: Indices
-    queue: Indices
-    written: Indices
 
 
 def empty_finder(n_vertices: int, n_edges: int) -> Finder:
-    slot, wasteful = np.zeros((2, n_edges), np.uint32)
-    prints, stream = np.empty(n_edges // 2 + 64, np.uint64), np.empty(256 * n_edges, np.uint32)
-    queue, row = np.empty(stream.size // HEADER, np.int64), np.empty(LANES)
-    return Finder(
-        empty_walks(n_vertices), slot, wasteful, row, prints, stream, queue, np.zeros(3, int)
-    )
+    wasteful = np.empty(n_edges, np.uint32)
+    return Finder(empty_walks(n_vertices), empty_listing(n_edges), wasteful, np.empty(LANES))
 
 
 def find_detours(
@@ -94,47 +77,36 @@ def find_detours(
 ) -> Found:
     """The `earlier` detours are kept, unless found again. Any that do not fit are left out."""
     cheapest, excess = _find(search, earlier, finder, block, space.distance, space.tree)
-    length, count, _ = finder.written.tolist()
-    stream, queue = finder.stream[:length].copy(), np.sort(finder.queue[:count])
-    return Found(block.number, stream, queue, cheapest, excess)
+    return Found(block.number, *listed(finder.listing), cheapest, excess)
 
 
 @kernel
 def _find(
     search: Search, earlier: Indices, finder: Finder, block: Block, distance: Floats, tree: Tree
 ) -> tuple[float, float]:
-    flows, b = search.flows, block.number
-    view = View(search.graph, search.cost, distance, flows.edge[b], flows.flow[b], finder.slot)
-    _clear(finder)
+    flows, b, slots = search.flows, block.number, finder.listing.slot
+    view = View(search.graph, search.cost, distance, flows.edge[b], flows.flow[b], slots)
     cheapest = _cheapest(block, distance, finder.row)
     crumb = times(load(finder.row, 0), _CRUMB)
     size, count, excess = survey(view, flows.size[b], crumb, search.tolerance, finder.wasteful)
     flows.size[b] = size
-    finder.written[_PLACES] = min(16 * count + earlier.size + 64, finder.prints.size)
-    for i in range(finder.written[_PLACES]):
-        finder.prints[i] = 0
+    begin(finder.listing, 16 * count + earlier.size)
+    for v in range(finder.walks.mains.made.size):
+        finder.walks.mains.made[v] = False
     for i in range(size - 1 if search.thorough else count):
         _bypass(search, view, finder, block, tree, i + 1 if search.thorough else finder.wasteful[i])
     at = 0
     while at < earlier.size:
         at = _recall(search, view, finder, earlier, at)
-    forget_slots(flows, b, finder.slot)
+    forget_slots(flows, b, slots)
     return cheapest, excess
-
-
-@subkernel
-def _clear(finder: Finder) -> None:
-    finder.written[_LENGTH] = finder.written[_COUNT] = 0
-    for lane in range(LANES):
-        finder.row[lane] = 0.0
-    for v in range(finder.walks.mains.made.size):
-        finder.walks.mains.made[v] = False
 
 
 @subkernel
 def _cheapest(block: Block, distance: Floats, trips: Floats) -> float:
     """What the block's trips would pay on cheapest routes. Also counts each lane's `trips`."""
     cheapest = 0.0
+    store(trips, 0, filled(0.0))
     for lane in range(block.source.size):
         count = 0.0
         for pair in range(block.first_pair[lane], block.end_pair[lane]):
@@ -167,7 +139,7 @@ def _bypass(
             if lanes:
                 passing = above(_room(view, used, 1), times(flow, _SERVED))
                 lanes &= ~passing | above(times(slack, _SERVED), saving)
-            _append(search.flows, block.number, finder, used, other, 1, max(saving, 1e-30))
+            append(finder.listing, search.flows, block.number, (used, other), 1, max(saving, 1e-30))
 
 
 @subkernel
@@ -200,34 +172,5 @@ def _recall(search: Search, view: View, finder: Finder, earlier: Indices, at: in
     if not search.thorough or (
         bool(above(_room(view, used, 2), 0.0)) != bool(above(_room(view, other, 2), 0.0))
     ):
-        _append(search.flows, np.int64(earlier[at]), finder, used, other, 2, 0.0)
+        append(finder.listing, search.flows, np.int64(earlier[at]), (used, other), 2, 0.0)
     return end
-
-
-@subkernel
-def _append(
-    flows: OriginFlows,
-    block: int,
-    finder: Finder,
-    used: Indices,
-    other: Indices,
-    stride: int,
-    saving: float,
-) -> None:
-    """Write a detour, giving a slot to each edge that has none. Skip an old one that is there."""
-    stream, start = finder.stream, finder.written[_LENGTH]
-    if start + HEADER + 2 * (used.size + other.size) > stream.size:
-        return
-    stream[start], stream[start + 1] = block, used.size // stride
-    stream[start + 2], at, fingerprint = other.size // stride, start + HEADER, np.uint64(0)
-    for segment in (used, other):
-        for i in range(segment.size // stride):
-            edge = stream[np.uint64(at)] = segment[np.uint64(stride * i)]
-            stream[np.uint64(at + 1)], at = slot_for(flows, block, finder.slot, edge), at + 2
-            scrambled = _SCRAMBLE * (edge + np.uint64(1))
-            fingerprint += scrambled ^ (scrambled >> np.uint64(29))
-    place = fingerprint % np.uint64(finder.written[_PLACES])
-    if saving or finder.prints[place] != fingerprint:
-        rank = np.int64(np.float32(saving).view(np.int32))
-        finder.prints[place], finder.queue[finder.written[_COUNT]] = fingerprint, rank << 32 | start
-        finder.written[_LENGTH], finder.written[_COUNT] = at, finder.written[_COUNT] + 1
