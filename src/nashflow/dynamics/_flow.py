@@ -145,4 +145,4 @@ def _solve(flow: Any, times: Array, tol: Array, max_steps: int) -> Array:
 
 
 _nested = eqx.filter_jit(_solve)  # JAX refuses compiler options inside another `jit`.
-_tuned = eqx.filter_jit(_solve, compiler_options=OPTIONS)
+_tuned = eqx.filter_jit(_solve, compiler_options=OPTIONS)  # type: ignore[call-overload]

@@ -102,17 +102,17 @@ class _Reading(NamedTuple):
 def _read(space: Simplices, run: Run, steps: np.ndarray) -> _Reading:
     """All that takes a pass over the whole run, in blocks of rounds that stay in the cache."""
     x, loss, rounds = run.history["x"], run.history["loss"], run.steps
-    values, moves, spreads = np.empty_like(x), np.empty_like(x), np.empty(rounds)
-    length, leaks, sums = min(rounds, max(1, _BLOCK_NUMBERS // space.size)), [], np.zeros(1)
+    values, moves, (spreads, leaks) = np.empty_like(x), np.empty_like(x), np.empty((2, rounds))
+    length, sums = min(rounds, max(1, _BLOCK_NUMBERS // space.size)), np.zeros((2, 2, space.size))
     for first in range(0, rounds, length):
         t = np.arange(length) + min(first, rounds - length)  # Blocks overlap to keep one shape.
         part, weights = slice(t[0], t[-1] + 1), (t >= first) * (t < [[rounds // 100], [rounds]])
         after = x[part.stop] if part.stop < rounds else np.asarray(run.x)
         block = _block(space, x[part], after, loss[part], steps[part], weights)
-        values[part], moves[part], spreads[part], leak, weighted = map(np.asarray, block)
-        leaks, sums = [*leaks, leak], sums + weighted
+        values[part], moves[part], spreads[part], leaks[part], weighted = map(np.asarray, block)
+        sums += weighted
     regrets = np.asarray(_regrets(space, *sums))
-    return _Reading(values, moves, float(np.max(leaks)), float(spreads.mean()), regrets)
+    return _Reading(values, moves, float(leaks.max()), float(spreads.mean()), regrets)
 
 
 @compiled
