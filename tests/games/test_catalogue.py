@@ -222,3 +222,13 @@ def test_random_networks_are_monotone_and_seeded():
 def test_bad_input(call, message):
     with pytest.raises(nf.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("steps", [1, 2048, 5000])
+def test_moments_of_long_logs_are_the_plain_means(steps):
+    random = np.random.default_rng(steps)
+    (now, after), (rewards, ratio) = random.normal(size=(2, steps, 3)), random.random((2, steps))
+    found = nf.games.Transitions(now, rewards, after, 0.9, importance=ratio).moments()
+    sums = now.T * ratio @ (now - 0.9 * after), now.T @ (ratio * rewards), now.T @ now
+    for moment, total in zip(found, sums, strict=True):
+        np.testing.assert_allclose(moment, total / steps, atol=1e-14)

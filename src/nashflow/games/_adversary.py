@@ -11,14 +11,13 @@ from nashflow.core import Game
 from nashflow.core._arrays import on_device, workable
 from nashflow.core._function import Function
 from nashflow.dynamics import Online
-from nashflow.solvers._solve import solve_without_direct
+from nashflow.solvers import solve
 
 
 def farthest_equilibrium(games: Sequence[Game]) -> Online:
     """An adversary that sees each play, and picks the game whose equilibrium is farthest away."""
     listed = Online(games)  # Refuses games that do not share one set, before any is solved.
-    # A checkpoint's name digests these points, so a direct method would disown stored ones.
-    xp, *points = workable(*(solve_without_direct(game).x for game in games))
+    xp, *points = workable(*(solve(game).x for game in games))
     choose = Function(Partial(_farthest, on_device(xp.stack(points))), "`choose`")
     return eqx.tree_at(lambda online: online.order, listed, choose)
 

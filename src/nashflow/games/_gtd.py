@@ -16,6 +16,8 @@ from nashflow.dynamics import Online
 
 from ._checks import parameter
 
+_PIECE = 2048  # steps
+
 
 class Transitions(eqx.Module):
     """Logged steps of a behaviour policy, from which to value a target policy.
@@ -58,9 +60,7 @@ class Transitions(eqx.Module):
 
     def moments(self) -> tuple[Array, Array, Array]:
         """A, b and the features' second moment C. The values' weights solve A w = b."""
-        mean, ahead = _mean_rows(self.features), self.discounts[:, None] * self.next_features
-        matrix = mean @ _weighted_change(self.features, ahead, self.importance)
-        return matrix, mean @ (self.importance * self.rewards), mean @ self.features
+        return _moments(self)
 
     def stream(self, method: Callable[["Transitions"], Game]) -> Online:
         """One step a round, over and over, as `gtd`, `gtd2` or `td` sees it.
@@ -70,16 +70,25 @@ class Transitions(eqx.Module):
         return Online(_Stream(self, method))
 
 
-# Fused no further: that would round differently, and stored sweeps know a game by its numbers.
 @compiled_alone
-def _mean_rows(features: Array) -> Array:
-    return features.T / len(features)
+def _moments(data: Transitions) -> tuple[Array, Array, Array]:
+    """Summed in pieces whose temporaries stay in the cache."""
+
+    def add_piece(i: Array, sums: Any) -> Any:
+        piece = jax.tree.map(lambda a: jax.lax.dynamic_slice_in_dim(a, i * _PIECE, _PIECE), data)
+        return jax.tree.map(jnp.add, sums, _sums(piece))
+
+    steps = len(data.rewards)
+    sums = _sums(jax.tree.map(lambda rows: rows[steps - steps % _PIECE :], data))
+    if steps >= _PIECE:
+        sums = jax.lax.fori_loop(0, steps // _PIECE, add_piece, sums)
+    return jax.tree.map(lambda total: total / steps, sums)
 
 
-@compiled_alone
-def _weighted_change(features: Array, ahead: Array, importance: Array) -> Array:
-    change = features - ahead
-    return importance[:, None] * change
+def _sums(data: Transitions) -> tuple[Array, Array, Array]:
+    change, rows = data.features - data.discounts[:, None] * data.next_features, data.features.T
+    matrix = rows @ (data.importance[:, None] * change)
+    return matrix, rows @ (data.importance * data.rewards), rows @ data.features
 
 
 class _Stream(eqx.Module):

@@ -71,10 +71,6 @@ def solve(
         return _solve_traced(game, start, tol, lenient, strict)
     if (answer := solve_directly(game, start, tol)) is not None:
         return _package_direct(game, answer)
-    return _solve_compiled(game, start, tol, lenient, strict)
-
-
-def _solve_compiled(game: Game, start: Any, tol: Any, lenient: bool, strict: bool) -> Equilibrium:
     units, first = pose(game, start, tol, lenient)
     if is_traced(first) or is_traced(units):
         return _solve_traced(game, start, tol, lenient, strict)
@@ -87,13 +83,6 @@ def _solve_compiled(game: Game, start: Any, tol: Any, lenient: bool, strict: boo
     if strict:
         raise NotConverged(message, result)
     return result
-
-
-def solve_without_direct(game: Game) -> Equilibrium:
-    """`solve` by the compiled methods alone, whose answers differ in their last bits."""
-    if is_traced(game) or game.explicit_form is None:
-        return solve(game)
-    return _solve_compiled(game, None, _checked_tolerance(None), lenient=True, strict=True)
 
 
 def solve_for_point(game: Game) -> tuple[Any, Any]:
