@@ -6,8 +6,6 @@ import optax
 import pytest
 
 import nashflow as nf
-from nashflow.core._compile import plain
-from nashflow.dynamics.feedback import Turn
 from nashflow.dynamics.feedback._drivers import frequencies
 
 STILL = nf.Optax(optax.set_to_zero())
@@ -28,16 +26,14 @@ def test_drivers_make_multinomial_flows():
     np.testing.assert_allclose(flows.var(0), START * (mass - START) / 4, atol=0.01)
 
 
-@pytest.mark.parametrize("as_released", [False, True])
 @pytest.mark.parametrize("sizes", [[1, 2, 8, 9, 33], [5, 5, 5]])
-def test_each_draw_inverts_its_simplexs_distribution(sizes, as_released):
+def test_each_draw_inverts_its_simplexs_distribution(sizes):
     rng = np.random.default_rng(0)
     shares = [rng.dirichlet(np.full(size, 0.5)) for size in sizes] + [np.array([0, 0.5, 0, 0.5, 0])]
     draws, masses = rng.random((len(shares), 30)), rng.uniform(1, 3, len(shares))
-    space, turn = nf.Simplices.of_sizes([*sizes, 5], masses), Turn(1, None, None, draws, None, None)
-    with plain(as_released):
-        flows = np.concatenate(shares) * masses[space.group]
-        found = jax.jit(lambda x: frequencies(space, x, turn))(flows)
+    space = nf.Simplices.of_sizes([*sizes, 5], masses)
+    flows = np.concatenate(shares) * masses[space.group]
+    found = jax.jit(lambda x: frequencies(space, x, draws))(flows)
     counts = [
         np.histogram(u, np.append(0, p.cumsum()))[0] for u, p in zip(draws, shares, strict=True)
     ]

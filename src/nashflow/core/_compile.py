@@ -14,10 +14,6 @@ _OPTIONS = {"xla_llvm_disable_expensive_passes": True}
 if jax.__version_info__[:2] == (0, 10):
     _OPTIONS["xla_cpu_use_fusion_emitters"] = False
 
-# Checkpoints and sweep tasks are named by the text of a program traced under `with plain(True)`.
-# A shortcut that changes no result must step aside while `plain.value` holds, or they are lost.
-plain = jax.make_user_context(False)
-
 with jax.ensure_compile_time_eval():
     _UNTRACED = get_opaque_trace_state()
 

@@ -10,7 +10,6 @@ import jax
 from nashflow._digest import digest
 from nashflow._errors import InputError
 from nashflow.core._checks import number
-from nashflow.core._compile import plain
 from nashflow.dynamics import _store
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._driver import Driver
@@ -56,8 +55,7 @@ def _identity(driver: Driver) -> str:
         over_runs(_probe, setup, driver.runs),
     )
     # The program's text covers users' functions, and the numbers that they close over.
-    with plain(True):
-        program = driver.compiled.text(*driver.arguments(1))
+    program = driver.compiled.text(*driver.arguments(1))
     return digest([re.sub(r'backend_config = "\d+"', "", program), *jax.tree.leaves(data)])
 
 

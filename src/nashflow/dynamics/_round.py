@@ -7,7 +7,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import AbstractSet, Game
-from nashflow.core._compile import plain
 from nashflow.dynamics._online import Online
 from nashflow.dynamics._random import feedback_key, gaussian
 from nashflow.dynamics._record import Played, Recorder
@@ -81,7 +80,7 @@ class Setup(eqx.Module):
         """Play round `t`."""
         x, (own, unit) = self.strategy(carry), draws
         game = self.game if self.online is None else self.online.game_at(t, x)
-        asked = game if self.online is None or plain.value else self.online.stand_in_at(t, x)
+        asked = game if self.online is None else self.online.stand_in_at(t, x)
         noise = None if self.noise is None or unit is None else self.noise * unit
         seen, memory = self.feedback.observe(Turn(t, asked, x, own, noise, carry.memory))
         seen = masked(self.space, seen)

@@ -12,7 +12,7 @@ from jax import Array, lax
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import is_traced, numbers, on_device
-from nashflow.core._compile import compiled, compiled_alone, is_eager, plain
+from nashflow.core._compile import compiled, compiled_alone, is_eager
 
 from ._base import AbstractSet, as_shape
 
@@ -115,7 +115,7 @@ class Simplices(AbstractSet):
     def _project(self, x: Array) -> Array:
         # Measuring from the largest coordinate keeps the mass from being lost to rounding.
         x = jnp.where(self.active, x - self.spread(lax.stop_gradient(self.max(x))), 0.0)
-        find = _support if self.width is None or plain.value else _above_level
+        find = _support if self.width is None else _above_level
         support = find(*lax.stop_gradient((self, x)))
         shifted = x - self.spread(self._level(x, support))
         return jnp.where(support & ~(shifted <= 0), shifted, jnp.where(jnp.isnan(x), x, 0.0))

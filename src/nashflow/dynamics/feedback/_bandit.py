@@ -63,7 +63,7 @@ class Bandit(AbstractFeedback):
         if not isinstance(space, Simplices):
             return _one_point(turn, fraction)
         mixed = x + fraction * (space.default_point() - x)
-        drawn = frequencies(space, mixed, turn)
+        drawn = frequencies(space, mixed, turn.draws)
         loss = turn.look(mixed if self.drivers is None else space.normalize(drawn))
         return drawn * space.spread(space.mass) / jnp.where(mixed > 0, mixed, 1.0) * loss, None
 

@@ -8,7 +8,6 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import Game, Simplices
 from nashflow.core._checks import whole
-from nashflow.core._compile import plain
 from nashflow.dynamics.feedback._base import AbstractFeedback, Turn
 from nashflow.learners._blocks import simplices
 
@@ -36,23 +35,21 @@ class Drivers(AbstractFeedback):
 
     def observe(self, turn: Turn) -> tuple[Array, None]:
         space = simplices(turn.game.space, "Drivers")
-        return turn.look(space.normalize(frequencies(space, turn.x, turn))), None
+        return turn.look(space.normalize(frequencies(space, turn.x, turn.draws))), None
 
 
-def frequencies(space: Simplices, x: Array, turn: Turn) -> Array:
-    """How often each action is drawn from `x`, given a row of uniform draws for each simplex."""
-    few = space.width is not None and space.width <= _FEW and turn.draws.shape[1] <= 2 * _FEW
-    if few and not plain.value:
-        return _tally(x.reshape(-1, space.width), turn.draws).ravel()
+def frequencies(space: Simplices, x: Array, draws: Array) -> Array:
+    """How often each action is drawn from `x`, given a row of uniform `draws` for each simplex."""
+    if space.width is not None and space.width <= _FEW and draws.shape[1] <= 2 * _FEW:
+        return _tally(x.reshape(-1, space.width), draws).ravel()
     shares = x / space.spread(jnp.where(space.mass > 0, space.mass, 1.0))
     ends = jnp.cumsum(shares)
     index = jnp.arange(space.size, dtype=float)
     first = space.min(jnp.where(shares > 0, index, space.size))
     last = space.max(jnp.where(shares > 0, index, -1))
-    marks = space.min(ends - shares)[:, None] + turn.draws
-    drawn = (_search_all if plain.value else _search_each)(ends, marks, first, last)
+    drawn = _search_each(ends, space.min(ends - shares)[:, None] + draws, first, last)
     drawn = jnp.where(space.mass[:, None] > 0, drawn, space.size).astype(int)
-    return jnp.zeros(space.size).at[drawn].add(1 / turn.draws.shape[1], mode="drop")
+    return jnp.zeros(space.size).at[drawn].add(1 / draws.shape[1], mode="drop")
 
 
 def _tally(rows: Array, draws: Array) -> Array:
@@ -62,14 +59,8 @@ def _tally(rows: Array, draws: Array) -> Array:
     return jnp.diff(below.sum(axis=2, dtype=jnp.int32), axis=1, prepend=0) / float(draws.shape[1])
 
 
-def _search_all(ends: Array, marks: Array, first: Array, last: Array) -> Array:
-    """The action whose stretch of the running sum holds each mark."""
-    # Rounding in the sum must not carry a draw into the next simplex.
-    return jnp.clip(jnp.searchsorted(ends, marks, side="right"), first[:, None], last[:, None])
-
-
 def _search_each(ends: Array, marks: Array, first: Array, last: Array) -> Array:
-    """The same by bisecting within each simplex, which takes far fewer halvings."""
+    """The action whose stretch of the running sum holds each mark, sought within its simplex."""
     ends, marks, first, last = jax.lax.stop_gradient((ends, marks, first, last))
     low, high = (jnp.where(first <= last, a, 0).astype(jnp.int32)[:, None] for a in (first, last))
     halvings = 32 - jax.lax.clz(jnp.max(high - low))

@@ -18,7 +18,6 @@ import numpy as np
 from nashflow import learners
 from nashflow._digest import digest
 from nashflow.core import Game, Simplex
-from nashflow.core._compile import plain
 from nashflow.studies.sweeps._task import Case, Settings, software
 
 
@@ -68,8 +67,7 @@ def _program(function: Callable[..., Any], *arguments: Any) -> str:
     """The text of `function` as traced now, not as an earlier call left it in JAX's cache."""
     fresh: Any = eqx.filter_jit(lambda *given: function(*given))
     try:
-        with plain(True):
-            text = fresh.lower(*arguments).as_text()
+        text = fresh.lower(*arguments).as_text()
     except Exception:  # The task will meet the same error, and the table will record it.
         return os.urandom(16).hex()
     return os.urandom(16).hex() if "callback" in text else text

@@ -1,0 +1,1 @@
+"""Learners and their dynamics, in games and on roads."""

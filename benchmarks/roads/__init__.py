@@ -1,0 +1,1 @@
+"""Road assignment and modelling."""

@@ -1,0 +1,1 @@
+"""Plots, reports, sweeps and the papers' experiments."""
