@@ -25,7 +25,8 @@ _NEAR = 1e3  # times the target: a gap from which the next round may well be the
 _ROUGH = 0.03  # a larger gap, which a few jammed links can cause, says nothing of the rest
 _WARM_GAP = 1e-4  # the gap to expect of a warm start, before one is measured
 _WORTH = 0.1  # of the mean trip's excess cost: the least saving that is worth a detour, at first
-_WORTHS = 0.02, 0.5  # later it follows the effort of tracing, within these bounds
+_WORTHS = 0.02, 0.3  # later it follows the effort of tracing, within these bounds
+_WARM_WORTH = 0.5  # throughout a warm run, whose excess is in few places
 _SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
 _LAST = 0.3  # likewise of the excess cost that the target allows
 
@@ -39,7 +40,7 @@ def iterate(
     """
     history: History = []
     searcher = Searcher(solver, stop)
-    expected, worth = (_WARM_GAP, _WORTHS[1]) if solver.warm else (_ROUGH, _WORTH)
+    expected, worth = (_WARM_GAP, _WARM_WORTH) if solver.warm else (_ROUGH, _WORTH)
     best, idle, cheapest = np.inf, 0, np.inf
     total = _clear_closed_links(solver, searcher, worth * expected)
     while True:
