@@ -92,6 +92,14 @@ def test_a_warm_start_of_many_blocks_carries_every_origins_trips(change):
     assert nf.roads.check(network, warm.flow, solve=False).feasible
 
 
+def test_a_jammed_city_with_its_busiest_link_closed_converges():
+    """A few steep links hold the gap near 2e-8, among a hundred thousand detours."""
+    city = nf.roads.read("city:links=10000,seed=1611209694", demand_scale=2)
+    closed = nf.roads.Scenario(close=city.link_ids[7932]).apply(city)
+    result = nf.roads.assign(closed, max_iterations=200)
+    assert nf.roads.check(closed, result.flow, solve=False).relative_gap <= 1.001e-8
+
+
 def test_a_pickled_assignment_serves_as_a_start():
     result = nf.roads.assign(nf.roads.read("city"))
     again = nf.roads.assign(result.network, start=pickle.loads(pickle.dumps(result)))

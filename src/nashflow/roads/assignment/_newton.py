@@ -1,4 +1,4 @@
-"""A Newton step on all detours that carry flow on both sides.
+"""A joint Newton step on detours that carry flow on both sides.
 
 Shifts one at a time crawl when detours share a very steep link: flow could leave it by one detour
 and enter by another, but each alone can move very little. Conjugate gradients find such trades.
@@ -22,13 +22,15 @@ from nashflow.roads.assignment._traffic import (
 from nashflow.roads.paths._lanes import LANES, Row, above, filled, load, store, times, total
 
 _ITERATIONS = 200
+_MOST = 300  # detours of each kind; with more, the iterations are spent on meeting bounds
 _HALVINGS = 40
 
 
 def newton_step(traffic: Traffic, stream: Indices, starts: Indices) -> None:
     starts, terms = starts.copy(), np.empty((starts.size, 4))
     n = _list_two_way(traffic, stream, starts, terms)
-    starts, (gain, slope, back, ahead) = starts[:n], terms[:n].T.copy()
+    chosen = _foremost(*terms[:n].T)
+    n, starts, (gain, slope, back, ahead) = chosen.size, starts[chosen], terms[chosen].T.copy()
     if not gain.any():
         return
     net = np.empty(traffic.state.shape[0])
@@ -42,6 +44,12 @@ def newton_step(traffic: Traffic, stream: Indices, starts: Indices) -> None:
     caution = np.average(np.abs(gain), weights=room) / room  # keeps slight flows off their bounds
     step = _descend(curvature, gain, 1 / (slope + caution), back, ahead)
     _take(traffic, stream, starts, step, gain, np.empty((n, LANES)))
+
+
+def _foremost(gain: Floats, slope: Floats, back: Floats, ahead: Floats) -> Indices:
+    """The detours that waste most, and those that can do most to the prices of steep links."""
+    waste, swing = np.abs(gain) * np.where(gain > 0, ahead, back), slope * np.minimum(back, ahead)
+    return np.union1d(*(np.argsort(-score, kind="stable")[:_MOST] for score in (waste, swing)))
 
 
 def _descend(

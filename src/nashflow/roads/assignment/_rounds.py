@@ -18,7 +18,7 @@ Progress = Callable[[int, float], object]
 History = list[tuple[float, float]]
 
 _PATIENCE = 40  # rounds without a new best gap, after which a run has stalled
-_CRAWL = 4, 16  # rounds in which the gap should fall fourfold, for few detours and for many
+_CRAWL = 4, 8  # rounds in which the gap should fall fourfold, for few detours and for many
 _MANY = 100_000  # entries in the stream
 _CLEARINGS = 20  # searches, of which two or three usually do
 _NEAR = 1e3  # times the target: a gap from which the next round may well be the last
