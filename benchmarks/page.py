@@ -13,8 +13,8 @@ HEADER = """\
 |---|--:|--:|---|--:|---|---|
 """
 OVERVIEW = """\
-| Section | Rows | 2x or more | 1x to 2x | Under 1x | Targets missed |
-|---|--:|--:|--:|--:|--:|
+| Section | Rows | 2x or more | 1x to 2x | Under 1x |
+|---|--:|--:|--:|--:|
 """
 _SECTION = re.compile(r"^## ([^\n]*)\n\n<!-- \w+ -->\n(.*?)<!-- end -->", re.M | re.S)
 
@@ -37,7 +37,7 @@ def _counts(title: str, table: str) -> str:
     bands = ((2, math.inf), (1, 2), (0, 1))
     counts = [sum(low <= ratio < high for ratio in ratios) for low, high in bands]
     anchor = re.sub(r"[^\w ]", "", title).lower().replace(" ", "-")
-    cells = f"[{title}](#{anchor})", len(rows), *counts, table.count("**missed**")
+    cells = f"[{title}](#{anchor})", len(rows), *counts
     return f"| {' | '.join(map(str, cells))} |\n"
 
 
