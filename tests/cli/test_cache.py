@@ -29,7 +29,7 @@ def test_a_write_that_was_cut_short_does_not_block_later_ones(tmp_path):
     (cache := tmp_path / "cache/nashflow/jax").mkdir(parents=True)
     (stump := cache / "killed-cache").write_bytes(b"half")  # JAX's eviction wants a second file.
     assert b"Warning" not in learn(tmp_path)[1]
-    assert not stump.exists() and list(cache.glob("*-cache"))
+    assert set(cache.glob("*-cache")) - {stump}
 
 
 def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):

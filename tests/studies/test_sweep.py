@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 
+import jax
 import jax.numpy as jnp
 import loky
 import numpy as np
@@ -176,6 +177,19 @@ def test_a_value_that_a_function_reads_from_outside_is_part_of_the_key():
     before = key(game)
     centre[2500] = 1e-9
     assert key(game) != before
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, jax.jit])
+def test_games_that_close_over_other_numbers_share_no_key_or_checkpoint(wrap, tmp_path):
+    def game(far):
+        """They differ only where no probe of the map would look."""
+        centre = np.full(5000, far)
+        pull = wrap(lambda x: x - 2 - (x > 0.99999) * centre)
+        return nf.Game.from_map(pull, nf.Box(-1.0, 1.0, 5000))
+
+    assert key(game(0.0)) != key(game(-9.0))
+    ends = [nf.play(game(far), nf.OMoD(1.0), 2, checkpoint=tmp_path).x[0] for far in (0.0, -9.0)]
+    assert ends == [1, -1]
 
 
 def test_a_black_box_is_never_reused():

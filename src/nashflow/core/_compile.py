@@ -38,6 +38,11 @@ def compiled_alone(function: Function) -> Function:
     return cast(Function, _either(jax.jit(function, compiler_options=_OPTIONS), function))
 
 
+def described(lowered: Any) -> list[Any]:
+    """A program's text, and any constants that JAX holds apart from it, as later versions do."""
+    return [lowered.as_text(), *lowered._lowering.const_args]
+
+
 def _either(eager: Callable[..., Any], traced: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(traced, updated=())
     def call(*arguments: Any, **keywords: Any) -> Any:

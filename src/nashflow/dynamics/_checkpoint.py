@@ -55,8 +55,9 @@ def _identity(driver: Driver) -> str:
         over_runs(_probe, setup, driver.runs),
     )
     # The program's text covers users' functions, and the numbers that they close over.
-    program = driver.compiled.text(*driver.arguments(1))
-    return digest([re.sub(r'backend_config = "\d+"', "", program), *jax.tree.leaves(data)])
+    program, *constants = driver.compiled.text(*driver.arguments(1))
+    program = re.sub(r'backend_config = "\d+"', "", program)
+    return digest([program, *constants, *jax.tree.leaves(data)])
 
 
 def _probe(setup: Setup) -> list[jax.Array]:

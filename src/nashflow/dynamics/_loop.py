@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.tree_util import Partial
 
+from nashflow.core._compile import described
 from nashflow.core._function import Function
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._round import Carry, Setup
@@ -51,9 +52,9 @@ class Compiled:
         """The same with our compiler options, which JAX refuses inside another `jit`."""
         return _tuned(self._bound, function, *arguments)
 
-    def text(self, function: Callable[..., Chunk], *arguments: Any) -> str:
-        """The program that the same call would run."""
-        return _tuned.lower(self._bound, function, *arguments).as_text()
+    def text(self, function: Callable[..., Chunk], *arguments: Any) -> list[Any]:
+        """The program that the same call would run, followed by its constants."""
+        return described(_tuned.lower(self._bound, function, *arguments))
 
 
 def _apply(

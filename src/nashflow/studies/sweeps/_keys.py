@@ -18,6 +18,7 @@ import numpy as np
 from nashflow import learners
 from nashflow._digest import digest
 from nashflow.core import Game, Simplex
+from nashflow.core._compile import described
 from nashflow.studies.sweeps._task import Case, Settings, software
 
 
@@ -64,13 +65,13 @@ def _learner_program(case: Case, settings: Settings) -> str:
 
 
 def _program(function: Callable[..., Any], *arguments: Any) -> str:
-    """The text of `function` as traced now, not as an earlier call left it in JAX's cache."""
+    """A name for `function` as traced now, not as an earlier call left it in JAX's cache."""
     fresh: Any = eqx.filter_jit(lambda *given: function(*given))
     try:
-        text = fresh.lower(*arguments).as_text()
+        text, *constants = described(fresh.lower(*arguments).lowered)
     except Exception:  # The task will meet the same error, and the table will record it.
         return os.urandom(16).hex()
-    return os.urandom(16).hex() if "callback" in text else text
+    return os.urandom(16).hex() if "callback" in text else digest([text, *constants])
 
 
 def _digest(*values: Any) -> str:
