@@ -15,9 +15,9 @@ from nashflow.roads.assignment._traffic import (
     SLOPE,
     Traffic,
     gain_and_slope,
+    leaving,
     move_flow,
     move_traffic,
-    room_on,
 )
 from nashflow.roads.paths._lanes import LANES, Row, above, filled, load, store, times, total
 
@@ -78,9 +78,7 @@ def _list_two_way(t: Traffic, stream: Indices, starts: Indices, terms: Floats) -
     """Keep those in `starts`, and list their gain, slope, and room back and ahead."""
     n = 0
     for at in starts:
-        flow, (first, middle, end) = t.origin_flow[stream[at]], bounds(stream, at)
-        ahead = total(room_on(flow, stream, first, middle))
-        back = total(room_on(flow, stream, middle, end))
+        ahead, back = total(leaving(t, stream, at, 1.0)), total(leaving(t, stream, at, -1.0))
         gain, slope = gain_and_slope(t, stream, at)
         if min(ahead, back) > 0 and back + abs(gain) < np.inf:
             starts[n] = at
@@ -114,9 +112,7 @@ def _take(
 ) -> None:
     """Take the step, and halve it while it overshoots or overdraws a flow that detours share."""
     for j in range(starts.size):
-        flow, (first, middle, end) = t.origin_flow[stream[starts[j]]], bounds(stream, starts[j])
-        leaving = (first, middle) if step[j] > 0 else (middle, end)
-        rooms = room_on(flow, stream, *leaving)
+        rooms = leaving(t, stream, starts[j], step[j])
         store(parts, j, times(rooms, step[j] / total(rooms)))
     share = 1.0
     for tries_left in range(_HALVINGS, 0, -1):

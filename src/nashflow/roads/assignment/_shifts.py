@@ -17,11 +17,11 @@ from nashflow.roads.assignment._stream import bounds, starts_in
 from nashflow.roads.assignment._traffic import (
     Traffic,
     gain_and_slope,
+    leaving,
     move_flow,
     move_traffic,
-    room_on,
 )
-from nashflow.roads.paths._lanes import Row, times, total
+from nashflow.roads.paths._lanes import times, total
 
 _PASSES = 15  # over all detours between searches, at most
 _HOT_PASSES = 12
@@ -130,8 +130,8 @@ def _visit(
     _pay(t, stream, at, account)
     outcome = _shift(t, stream, at, gain, slope)
     if credit:
-        account[_AHEAD] = total(_leaving(t, stream, at, 1.0))
-        account[_BACK] = total(_leaving(t, stream, at, -1.0))
+        account[_AHEAD] = total(leaving(t, stream, at, 1.0))
+        account[_BACK] = total(leaving(t, stream, at, -1.0))
     return outcome
 
 
@@ -140,7 +140,7 @@ def _pay(t: Traffic, stream: Indices, at: int, account: Floats) -> None:
     """Move what is owed. If others have taken that flow since, the edges' totals go back."""
     owed, account[_OWED] = account[_OWED], 0.0
     if owed:
-        rooms = _leaving(t, stream, at, owed)
+        rooms = leaving(t, stream, at, owed)
         room = total(rooms)
         paid = min(max(owed, -room), room)
         if paid:
@@ -152,24 +152,16 @@ def _pay(t: Traffic, stream: Indices, at: int, account: Floats) -> None:
 @subkernel
 def _shift(t: Traffic, stream: Indices, at: int, gain: float, slope: float) -> tuple[float, bool]:
     """A Newton step on one detour. Returns its excess cost, and whether it may be needed again."""
-    rooms = _leaving(t, stream, at, gain)
+    rooms = leaving(t, stream, at, gain)
     room, cycle = total(rooms), stream[at + 2] == 0
     if not room > 0:
-        held = 0.0 if cycle else total(_leaving(t, stream, at, -gain))
+        held = 0.0 if cycle else total(leaving(t, stream, at, -gain))
         return 0.0, held > 0 and _within_reach(t, abs(gain), slope * held)
     step = min(room, abs(gain) / slope)
     step, left = _level(t, stream, at, gain, step if gain > 0 else -step)
     move_flow(t.origin_flow[stream[at]], stream, at, times(rooms, step / room))
     needed = abs(step) < room or _within_reach(t, abs(left), slope * room)
     return room * abs(gain), needed and not cycle
-
-
-@subkernel
-def _leaving(t: Traffic, stream: Indices, at: int, direction: float) -> Row:
-    """Each origin's room on the used segment if `direction` is positive, and else on the other."""
-    first, middle, end = bounds(stream, at)
-    start, end = (first, middle) if direction > 0 else (middle, end)
-    return room_on(t.origin_flow[stream[at]], stream, start, end)
 
 
 @subkernel

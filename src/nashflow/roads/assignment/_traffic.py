@@ -50,7 +50,7 @@ def _price(t: Traffic, link: int) -> None:
 
 
 @subkernel
-def room_on(flow: Floats, stream: Indices, start: int, end: int) -> Row:
+def _room_on(flow: Floats, stream: Indices, start: int, end: int) -> Row:
     """Each origin's least flow along a segment: all that can leave it."""
     room = filled(np.inf)
     for i in range(start, end, 2):
@@ -107,3 +107,11 @@ def _add(t: Traffic, stream: Indices, start: int, end: int, amount: float) -> fl
             _price(t, edge)
         rise += t.state[edge, TIME] - before
     return rise
+
+
+@subkernel
+def leaving(t: Traffic, stream: Indices, at: int, direction: float) -> Row:
+    """Each origin's room on the used segment if `direction` is positive, and else on the other."""
+    first, middle, end = bounds(stream, at)
+    start, end = (first, middle) if direction > 0 else (middle, end)
+    return _room_on(t.origin_flow[stream[at]], stream, start, end)
