@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nashflow._errors import InputError
-from nashflow.roads._arrays import Floats, Indices, Mask
+from nashflow.roads._arrays import Floats, Indices, Mask, pair_codes
 from nashflow.roads.costs._base import LinkCost
 
 _PER_LINK = ("link_ids", "head", "capacity", "length", "toll", "preload")
@@ -38,7 +38,7 @@ class Trips:
         same = start[1:] == start[:-1]
         if np.all((start[1:] > start[:-1]) | (same & (end[1:] > end[:-1]))):
             return cls(start, end, trips)
-        key = start.astype(np.int64) << 32 | end
+        key = pair_codes(start, end)
         order = np.argsort(key, kind="stable")
         key, trips = key[order], trips[order]
         if not (is_first := np.append(True, key[1:] != key[:-1])).all():
@@ -48,7 +48,7 @@ class Trips:
     @property
     def keys(self) -> Indices:
         """One number for each pair, ascending as the pairs do."""
-        return self.origin.astype(np.int64) << 32 | self.destination
+        return pair_codes(self.origin, self.destination)
 
     def __len__(self) -> int:
         return self.volume.size

@@ -185,8 +185,3 @@ def repeats(values: NDArray[Any]) -> Mask:
     again = np.ones(values.size, bool)
     again[np.unique(values, return_index=True)[1]] = False
     return again
-
-
-def pair_keys(first: Indices, second: Indices) -> Indices:
-    """One number for each pair of positions, which sorts as the pairs do."""
-    return first.astype(np.int64) << 32 | second

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from nashflow._errors import InputError
-from nashflow.roads._arrays import Floats, Indices
+from nashflow.roads._arrays import Floats, Indices, pair_codes
 from nashflow.roads._network import Network
 from nashflow.roads.formats import _tntp
-from nashflow.roads.formats._columns import Ids, pair_keys, positions
+from nashflow.roads.formats._columns import Ids, positions
 from nashflow.roads.formats._options import ReadOptions
 from nashflow.roads.formats._reading import Reading
 from nashflow.roads.formats._table import Table
@@ -54,8 +54,8 @@ def _keys(table: Table, network: Network) -> tuple[list[Indices], list[Indices]]
         ends = {end: _among(table.ids(end), network.node_ids) for end in ("from", "to")}
         for end, node in ends.items():
             table.refuse(node < 0, end, "is not a node of the network. Correct or delete the row.")
-        theirs.append(pair_keys(ends["from"], ends["to"]))
-        ours.append(pair_keys(network.tail, network.head))
+        theirs.append(pair_codes(ends["from"], ends["to"]))
+        ours.append(pair_codes(network.tail, network.head))
     return theirs or [np.arange(table.size)], ours or [np.arange(network.n_links)]
 
 

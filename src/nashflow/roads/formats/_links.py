@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nashflow._errors import InputError
-from nashflow.roads._arrays import Indices, Mask
-from nashflow.roads.formats._columns import pair_keys, repeats
+from nashflow.roads._arrays import Indices, Mask, pair_codes
+from nashflow.roads.formats._columns import repeats
 from nashflow.roads.formats._limits import within_limit
 from nashflow.roads.formats._nodes import Nodes
 from nashflow.roads.formats._reading import Reading
@@ -57,7 +57,7 @@ def directed_links(
         reverse = np.diff(rows, prepend=-1) == 0
         tail, head = np.where(reverse, [head[rows], tail[rows]], [tail[rows], head[rows]])
     if reading.options.parallel_links == "first":
-        first = ~repeats(pair_keys(tail, head))
+        first = ~repeats(pair_codes(tail, head))
         reading.note(f"{np.count_nonzero(~first):,} parallel links are left out.")
         rows, tail, head = rows[first], tail[first], head[first]
     unchanged = np.array_equal(rows, np.arange(table.size))
@@ -76,7 +76,7 @@ def _two_way(table: Table, tail: Indices, head: Indices, reading: Reading) -> Ma
     words = np.strings.lower(table.text(role))
     both = np.isin(words, _BOTH_WAYS[role]) & (tail != head)
     # Some tables say that a street is two-way, and still give each direction its own row.
-    paired = np.isin(pair_keys(head, tail), pair_keys(tail, head))
+    paired = np.isin(pair_codes(head, tail), pair_codes(tail, head))
     remedy = "Add a column 'directed', with 0 on each row that stands for both directions."
     if paired[both].all():
         reading.note(f"Each row is one direction: the column {table.name(role)!r} is not used.")

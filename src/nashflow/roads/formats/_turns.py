@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nashflow.roads._arrays import Floats, Indices, Mask
+from nashflow.roads._arrays import Floats, Indices, Mask, pair_codes
 from nashflow.roads._network import Turns
-from nashflow.roads.formats._columns import distinct, pair_keys
+from nashflow.roads.formats._columns import distinct
 from nashflow.roads.formats._limits import within_limit
 from nashflow.roads.formats._links import Links
 from nashflow.roads.formats._names import plain
@@ -50,10 +50,10 @@ def read_turns(
     find = _by_links if "inbound" in table or "via" not in table else _by_nodes
     row, inbound, outbound = find(table, links, row_ids, node_ids)
     # A movement is listed once for each group of lanes, and the least penalty counts.
-    keys, penalty = _merged(pair_keys(inbound, outbound), given[row], least=movements)
+    keys, penalty = _merged(pair_codes(inbound, outbound), given[row], least=movements)
     within_limit("turns", keys.size, table.source)
     if (reading.options.unlisted_turns or ("ban" if movements else "allow")) == "ban":
-        beside = pair_keys(*_turns_at(distinct(links.head[inbound]), links, table)[1:])
+        beside = pair_codes(*_turns_at(distinct(links.head[inbound]), links, table)[1:])
         with_bans = np.append(penalty, np.full(beside.size, np.inf))
         keys, penalty = _merged(np.append(keys, beside), with_bans, least=True)
         reading.note("At a junction with listed turns, every other turn is banned.")
@@ -99,7 +99,7 @@ def _by_links(table: Table, links: Links, row_ids: Any, node_ids: Any) -> _Liste
 def _by_nodes(table: Table, links: Links, _: Any, node_ids: Any) -> _Listed:
     start, via, end = (table.lookup(name, node_ids, "a node") for name in ("from", "via", "to"))
     into, out_of = _groups(
-        pair_keys(links.tail, links.head), pair_keys(start, via), pair_keys(via, end)
+        pair_codes(links.tail, links.head), pair_codes(start, via), pair_codes(via, end)
     )
     table.refuse(into.size == 0, "from", "has no link to the via node. Correct the row.")
     table.refuse(out_of.size == 0, "to", "has no link from the via node. Correct the row.")

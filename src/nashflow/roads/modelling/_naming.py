@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nashflow._errors import InputError
 from nashflow._wording import check_choice, shown
-from nashflow.roads._arrays import Indices, Mask
+from nashflow.roads._arrays import Indices, Mask, pair_codes
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table
 from nashflow.roads.formats._columns import joined, positions
@@ -67,7 +67,7 @@ class LinkNames:
 
     def _between(self, start: str, end: str) -> Indices:
         tail, head = self._nodes.find(start), self._nodes.find(end)
-        return self._by_ends.find(tail[0] << 32 | head[0] if tail.size and head.size else -1)
+        return self._by_ends.find(pair_codes(tail[0], head[0]) if tail.size and head.size else -1)
 
     @cached_property
     def _by_id(self) -> "_Index":
@@ -83,7 +83,7 @@ class LinkNames:
 
     @cached_property
     def _by_ends(self) -> "_Index":
-        return _Index(self._network.tail.astype(np.int64) << 32 | self._network.head)
+        return _Index(pair_codes(self._network.tail, self._network.head))
 
 
 class _Index:
