@@ -32,10 +32,8 @@ def rows() -> Iterator[Row]:
 def _skims(base: Assignment) -> Iterator[Row]:
     network, skims = base.network, partial(nf.roads.skims, base)
     theirs = partial(by_scipy.zone_costs, network, base.cost)
-    name, goal = f"{network.name}: cost skim", target(network)
-    yield versus(
-        name, lambda: skims(measures="cost")["cost"], "SciPy Dijkstra", theirs, target=goal
-    )
+    name = f"{network.name}: cost skim"
+    yield versus(name, lambda: skims(measures="cost")["cost"], "SciPy Dijkstra", theirs, target=2)
     row, found = timed(network, "all four skims", skims)
     (answer,) = ask_peer(case(network, time=base.cost))
     if answer:
@@ -105,6 +103,6 @@ def _checks(base: Assignment) -> Iterator[Row]:
         "SciPy Dijkstra, gap only",
         partial(by_scipy.relative_gap, network, network.classes[0].trips, base.flow, base.cost),
         tolerance=1e-11,
-        target=target(network),
+        target=2,
     )
     yield Row(f"{network.name}: check flows", once(check), note="Includes a solve to 1e-10.")
