@@ -39,6 +39,21 @@ def _release_compiled_code():
         sys.modules["jax"].clear_caches()
 
 
+@pytest.fixture
+def compilations():
+    """A list that grows by one whenever XLA compiles a program."""
+    import jax
+
+    def note(event, seconds, **_):
+        if event.endswith("backend_compile_duration"):
+            seen.append(seconds)
+
+    seen = []
+    jax.monitoring.register_event_duration_secs_listener(note)
+    yield seen
+    jax.monitoring.unregister_event_duration_listener(note)
+
+
 def _shared(name):
     path = SHARED / name
     if not path.exists():

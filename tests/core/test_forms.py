@@ -81,7 +81,6 @@ def test_a_crowd_is_traced_once_and_evaluated_in_linear_memory():
         return own * total
 
     game = nf.Game.aggregative(cost, [nf.Orthant()] * 10_000, contribution=jnp.square)
-    calls.clear()
     compiled = jax.jit(lambda game, x: game(x)).lower(game, np.ones(10_000)).compile()
     assert len(calls) == 1
     assert compiled.memory_analysis().temp_size_in_bytes < 1e6

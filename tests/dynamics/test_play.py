@@ -107,19 +107,13 @@ def test_grad_reaches_numbers_that_a_map_closes_over():
     assert jax.grad(rest_point)(1.0) == pytest.approx(2)
 
 
-def test_new_numbers_cause_no_recompile():
-    traces = []
-
-    def field(x, target):
-        traces.append(x)
-        return x - target
-
+def test_new_numbers_cause_no_recompile(compilations):
     def count(steps, target, rate, noise, seed, start):
-        game = nf.Game.from_map(field, nf.Box(-target, target, 2), parameters=target)
-        before = len(traces)
+        game = nf.Game.from_map(lambda x: x - target, nf.Box(-target, target, 2))
+        before = len(compilations)
         learner = nf.OMoD(rate, decay=rate)
         nf.play(game, learner, steps, noise=noise, seed=seed, start=start, record="x", at=seed)
-        return len(traces) - before
+        return len(compilations) - before
 
     assert count(10, 1.0, 0.5, 0.1, 1, [0, 0]) > 0
     assert count(7000, 2.0, 1, 3, 2, np.array([0.5, 1])) == 0

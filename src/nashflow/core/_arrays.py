@@ -24,6 +24,14 @@ def on_device(value: Any, dtype: Any = None) -> jax.Array:
     return jax.device_put(np.asarray(value, dtype))
 
 
+def owned(value: Any) -> jax.Array:
+    """`value` as a JAX array that nothing can change. It is concrete unless `value` is traced."""
+    if isinstance(value, jax.Array):
+        return value
+    with jax.core.eval_context():
+        return jax.device_put(_copy(np.asarray(value)))
+
+
 def numbers(value: Any, name: str, *, finite: bool = True) -> Any:
     """`value` as floats: a checked NumPy array, or a JAX one if it is being traced."""
     if is_traced(value):

@@ -1,21 +1,28 @@
-"""`jax.jit` with the options under which XLA compiles small programs soonest."""
+"""`jax.jit`, with options that compile small programs soonest and a cache that is never stale."""
 
-from collections.abc import Callable
+import contextvars
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import equinox as eqx
 import jax
 from jax.extend.core import get_opaque_trace_state
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from ._trace import fingerprint, trace
+
+AnyFunction = TypeVar("AnyFunction", bound=Callable[..., Any])
 
 # Together these halve the time to compile, for code as fast. Later versions lack the second.
 _OPTIONS = {"xla_llvm_disable_expensive_passes": True}
 if jax.__version_info__[:2] == (0, 10):
     _OPTIONS["xla_cpu_use_fusion_emitters"] = False
 
-with jax.ensure_compile_time_eval():
+with jax.core.eval_context():
     _UNTRACED = get_opaque_trace_state()
+
+_USERS_CLASSES: set[type] = set()
+_stamping = contextvars.ContextVar("stamping", default=False)
 
 
 def is_eager() -> bool:
@@ -23,29 +30,98 @@ def is_eager() -> bool:
     return bool(get_opaque_trace_state() == _UNTRACED)
 
 
+class Extensible(eqx.Module):
+    """A class that users may subclass, with methods that may read numbers outside its fields."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if not cls.__module__.startswith("nashflow."):
+            _USERS_CLASSES.add(cls)
+
+    def _exercise(self) -> Any:
+        """Call every method that compiled code may call, on any arguments, for `stamp` to trace."""
+        return None
+
+
+def users_objects(tree: Any) -> list[Extensible]:
+    """The outermost instances of users' own subclasses in `tree`."""
+    if not _USERS_CLASSES:
+        return []
+    nodes = jax.tree.leaves(tree, is_leaf=lambda node: type(node) in _USERS_CLASSES)
+    return [node for node in nodes if type(node) in _USERS_CLASSES]
+
+
+def stamp(function: Callable[..., Any], *arguments: Any) -> str | None:
+    """A name for what `function` computes now, to add to the key of code compiled from it.
+
+    It is None where the function reads a value that is being traced: no such code can be reused.
+    """
+    token = _stamping.set(True)
+    try:
+        program = trace(function, *arguments)[0]
+    finally:
+        _stamping.reset(token)
+    if any(isinstance(constant, jax.core.Tracer) for constant in program.consts):
+        return None
+    return fingerprint(program).digest
+
+
+def stamp_of_objects(tree: Any) -> str | None:
+    """The `stamp` of the methods of users' own games and sets in `tree`."""
+    if not (objects := users_objects(tree)):
+        return ""
+    numbers, rest = eqx.partition(objects, eqx.is_array_like)
+
+    def exercise(numbers: Any) -> list[Any]:
+        return [_exercise_all(one) for one in eqx.combine(numbers, rest)]
+
+    return stamp(exercise, numbers)
+
+
+def _exercise_all(one: Extensible) -> list[Any]:
+    inside = users_objects(eqx.tree_flatten_one_level(one)[0])
+    return [one._exercise(), *map(_exercise_all, inside)]
+
+
+@jax.tree_util.register_static
+class _Stamp(str):
+    """A stamp as an argument of `jit`."""
+
+
 def compiled(
-    function: Callable[..., Any], *, optimize: bool = True, **options: Any
+    function: Callable[..., Any], *, optimize: bool = True, static_argnums: int | Sequence[int] = ()
 ) -> Callable[..., Any]:
-    """`jax.jit(function, **options)`. Without `optimize` it compiles sooner and runs slower."""
-    level = {} if optimize else {"xla_backend_optimization_level": 0}
-    outermost = jax.jit(function, compiler_options=_OPTIONS | level, **options)
-    nested = jax.jit(function, **options)  # JAX refuses compiler options here
-    return _either(outermost, nested)
+    """`jax.jit(function)`. Without `optimize` it compiles sooner and runs slower."""
+
+    @wraps(function, updated=())
+    def stamped(*arguments: Any, _stamp: _Stamp, **keywords: Any) -> Any:
+        return function(*arguments, **keywords)
+
+    del stamped.__wrapped__
+    options = _OPTIONS | ({} if optimize else {"xla_backend_optimization_level": 0})
+    outermost = jax.jit(stamped, static_argnums=static_argnums, compiler_options=options)
+    nested = jax.jit(stamped, static_argnums=static_argnums)  # JAX refuses options inside a trace
+
+    @wraps(function, updated=())
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if _stamping.get() or (name := stamp_of_objects((arguments, keywords))) is None:
+            return function(*arguments, **keywords)
+        return (outermost if is_eager() else nested)(*arguments, _stamp=_Stamp(name), **keywords)
+
+    return call
 
 
-def compiled_alone(function: Function) -> Function:
+def compiled_alone(function: AnyFunction) -> AnyFunction:
     """Compiled when Python calls it, and inlined into any program that is being traced."""
-    return cast(Function, _either(jax.jit(function, compiler_options=_OPTIONS), function))
+    alone = compiled(function)
+
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return (alone if is_eager() else function)(*arguments, **keywords)
+
+    return cast(AnyFunction, call)
 
 
 def described(lowered: Any) -> list[Any]:
     """A program's text, and any constants that JAX holds apart from it, as later versions do."""
     return [lowered.as_text(), *lowered._lowering.const_args]
-
-
-def _either(eager: Callable[..., Any], traced: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(traced, updated=())
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        return (eager if is_eager() else traced)(*arguments, **keywords)
-
-    return call

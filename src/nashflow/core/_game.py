@@ -13,14 +13,14 @@ from jax import Array
 from nashflow._errors import InputError
 
 from ._arrays import is_traced, numbers, on_device
-from ._compile import compiled
+from ._compile import Extensible, compiled
 from ._explicit import Explicit
 from ._players import Players, flatten
 from ._remap import Remap
 from .sets import AbstractSet
 
 
-class Game(eqx.Module):
+class Game(Extensible):
     """A map F on the convex set `space`. Players minimise.
 
     A joint strategy x is one flat vector in player order, and `game(x)` is F(x): each player's
@@ -50,6 +50,16 @@ class Game(eqx.Module):
 
     # By identity, since arrays have no hash and `jax.jit(game.residual)` needs one.
     __hash__ = object.__hash__
+
+    def _exercise(self) -> Any:
+        x = self.space.default_point()
+        seen = [self(x), self.observe(x, jnp.zeros(self.noise_size)), self.gap(x), self.owner]
+        if self.has_costs:
+            seen += [self.costs(x), self.deviation_costs(x, x)]
+        if self.has_potential:
+            seen += [self.potential(x)]
+        claims = self.smooth_convex, self.known_monotone
+        return seen, claims, self.affine_form, self.zero_sum_matrix
 
     # The constructors import their forms on use, since each form is a subclass.
 

@@ -11,7 +11,7 @@ from jax import Array, lax
 from jax.tree_util import Partial
 
 from nashflow.core._compile import described
-from nashflow.core._function import Function
+from nashflow.core._untraced import Untraced
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._round import Carry, Setup
 
@@ -43,7 +43,7 @@ class Compiled:
     """
 
     def __init__(self, setup: Setup, runs: int | None) -> None:
-        self._bound = Function(Partial(_apply, setup, runs), "the loop")
+        self._bound = Untraced(Partial(_apply, setup, runs))
 
     def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return _plain(self._bound, function, *arguments)
@@ -63,7 +63,7 @@ def _apply(
     return function(setup, runs, *arguments)
 
 
-def _call(bound: Function, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
+def _call(bound: Untraced, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
     return bound(function, *arguments)
 
 

@@ -12,7 +12,7 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced, numbers
-from nashflow.core._function import Function, blank, traced_output
+from nashflow.core._function import Function, blank, check_callable
 from nashflow.dynamics._rosters import Attended, Roster, roster
 
 
@@ -59,8 +59,10 @@ class Online(eqx.Module):
             self.games, self.first = roster(games), games[0]
             self.order = _order(choose, len(games), self.first)
         else:
-            self.games = Function(games, "`games`")
-            self.first = _first(self.games, space)
+            self.first = _first(games, space)
+            self.games = Function(
+                games, [_round(), blank(self.first.size)], "`games`", "rule(t, x)"
+            )
         if self.first.refine_every is not None:
             raise InputError("A game that adds actions cannot also be Online. Fix its actions.")
         self.present = _presence(present, self.first.n_players)
@@ -108,8 +110,9 @@ def _round() -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct((), jnp.result_type(int))
 
 
-def _first(rule: Function, space: Any) -> Game:
+def _first(rule: Callable[[Array, Array], Game], space: Any) -> Game:
     """Round 1's game. Without `space`, the size of x is unknown, so the rule first sees a zero."""
+    check_callable(rule, "`games`")
     x = jnp.zeros(()) if space is None else space.default_point()
     try:
         game = rule(jnp.ones((), int), x)
@@ -122,14 +125,13 @@ def _first(rule: Function, space: Any) -> Game:
         ) from error
     if not isinstance(game, Game):
         raise InputError(f"`games` must return a Game, but returned {type(game).__name__}.")
-    traced_output(lambda t, x: rule(t, x)(x), [_round(), blank(game.size)], "`games`", "rule(t, x)")
     return rule(jnp.ones((), int), game.space.default_point()) if space is None else game
 
 
 def _order(choose: Any, count: int, game: Game) -> Array | Function:
     if callable(choose):
-        rule = Function(choose, "`choose`")
-        index = traced_output(rule, [_round(), blank(game.size)], "`choose`", "choose(t, x)")
+        rule = Function(choose, [_round(), blank(game.size)], "`choose`", "choose(t, x)")
+        index = rule.output
         if getattr(index, "shape", None) != () or index.dtype.kind not in "iu":
             raise InputError("`choose` must return one integer: the index of the round's game.")
         return rule
@@ -138,16 +140,15 @@ def _order(choose: Any, count: int, game: Game) -> Array | Function:
     order = np.arange(count) if choose is None else np.asarray(choose)
     if order.ndim != 1 or order.dtype.kind not in "iu" or ((order < 0) | (order >= count)).any():
         raise InputError(f"`choose` must list each round's game as an index from 0 to {count - 1}.")
-    return jnp.asarray(order)
+    return jnp.array(order)
 
 
 def _presence(present: Any, n_players: int) -> Array | Function | None:
     if present is None:
         return None
     if callable(present):
-        table: Any = Function(present, "`present`")
-        row = traced_output(lambda t: jnp.asarray(table(t)), [_round()], "`present`", "present(t)")
-        shape = row.shape
+        table: Any = Function(present, [_round()], "`present`", "present(t)")
+        shape = jax.eval_shape(jnp.asarray, table.output).shape
     else:
         table = jnp.asarray(numbers(present, "present"), bool)
         shape = table.shape[1:]

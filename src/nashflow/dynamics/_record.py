@@ -10,7 +10,8 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow._wording import did_you_mean
 from nashflow.core import Game
-from nashflow.core._function import Function
+from nashflow.core._function import check_callable
+from nashflow.core._untraced import Untraced
 from nashflow.dynamics._online import Online
 from nashflow.dynamics._sums import Regret
 from nashflow.learners import _blocks
@@ -67,7 +68,7 @@ class Recorder(eqx.Module):
     """Measures by name, and the caller's own functions of the round's game and strategy."""
 
     names: tuple[str, ...] = eqx.field(static=True, default=())
-    functions: dict[str, Function] = eqx.field(default_factory=dict)
+    functions: dict[str, Untraced] = eqx.field(default_factory=dict)
 
     @staticmethod
     def of(record: Record) -> "Recorder":
@@ -77,7 +78,9 @@ class Recorder(eqx.Module):
         names = {_known(item) for item in items if not isinstance(item, Mapping)}
         for name in own.keys() & {*MEASURES, "step"}:
             raise InputError(f"`record` already has a measure {name!r}. Give yours another name.")
-        functions = {name: Function(f, f"`record[{name!r}]`") for name, f in own.items()}
+        for name, function in own.items():
+            check_callable(function, f"`record[{name!r}]`")
+        functions = {name: Untraced(f) for name, f in own.items()}
         return Recorder(tuple(sorted(names)), functions)
 
     @property

@@ -1,25 +1,22 @@
 """The adversary of the machine learning network experiment."""
 
 from collections.abc import Sequence
+from functools import partial
 
-import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
-from jax.tree_util import Partial
 
 from nashflow.core import Game
-from nashflow.core._arrays import on_device, workable
-from nashflow.core._function import Function
+from nashflow.core._arrays import workable
 from nashflow.dynamics import Online
 from nashflow.solvers import solve
 
 
 def farthest_equilibrium(games: Sequence[Game]) -> Online:
     """An adversary that sees each play, and picks the game whose equilibrium is farthest away."""
-    listed = Online(games)  # Refuses games that do not share one set, before any is solved.
+    Online(games)  # Refuses games that do not share one set, before any is solved.
     xp, *points = workable(*(solve(game).x for game in games))
-    choose = Function(Partial(_farthest, on_device(xp.stack(points))), "`choose`")
-    return eqx.tree_at(lambda online: online.order, listed, choose)
+    return Online(games, partial(_farthest, xp.stack(points)))
 
 
 def _farthest(equilibria: Array, t: Array, x: Array) -> Array:

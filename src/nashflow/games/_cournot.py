@@ -11,7 +11,7 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Game
 from nashflow.core._explicit import Aggregate
-from nashflow.core._function import Function, blank, traced_output
+from nashflow.core._function import Function, blank
 from nashflow.core.forms._base import AbstractCostGame
 
 from ._checks import checked, parameter
@@ -95,8 +95,7 @@ def cournot(
 
 
 def _per_firm(costs: Callable[[Array], Array], firms: int) -> Function:
-    function = Function(costs, "`other_costs`")
-    output = traced_output(function, [blank(firms)], "`other_costs`", "other_costs(outputs)")
-    if (shape := getattr(output, "shape", None)) != (firms,):
+    function = Function(costs, [blank(firms)], "`other_costs`", "other_costs(outputs)")
+    if (shape := getattr(function.output, "shape", None)) != (firms,):
         raise InputError(f"`other_costs` returns shape {shape}. Return one cost for each firm.")
     return function

@@ -14,8 +14,9 @@ from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Game, Product
 from nashflow.core._arrays import numbers
 from nashflow.core._explicit import Dense
-from nashflow.core._function import Function, as_parameters, blank, traced_output
+from nashflow.core._function import as_parameters, blaming, blank
 from nashflow.core._sparse import as_matrix
+from nashflow.core._untraced import Untraced
 
 
 class AbstractConstraint(eqx.Module):
@@ -80,14 +81,14 @@ class Inequality(AbstractConstraint):
     shape. `parameters`, if given, are passed as a last argument.
     """
 
-    function: Function
+    function: Untraced
     parameters: Any
     player: int | None = eqx.field(static=True)
 
     def __init__(
         self, function: Callable[..., Any], *, player: int | None = None, parameters: Any = None
     ) -> None:
-        self.function = Function(function, "`function`")
+        self.function = Untraced(function)
         self.parameters, self.player = as_parameters(parameters), player
 
     @property
@@ -96,7 +97,7 @@ class Inequality(AbstractConstraint):
 
     def rows(self, game: Game, x: Array) -> Array:
         own = x if self.player is None else game.split(x)[self.player]
-        return game.join(self.function(own, parameters=self.parameters))
+        return game.join(self.function(own, *[self.parameters][: self.parameters is not None]))
 
 
 class Lagrangian(Game):
@@ -172,4 +173,5 @@ def _count_rows(game: Game, constraint: AbstractConstraint, index: int) -> int:
         return len(constraint.matrix)
     whose = "the joint" if constraint.player is None else f"player {constraint.player}'s"
     usage = f"a function of {whose} strategy"
-    return traced_output(lambda x: constraint.rows(game, x), [blank(game.size)], name, usage).size
+    with blaming(name, usage):
+        return jax.eval_shape(lambda x: constraint.rows(game, x), blank(game.size)).size

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._function import Function, as_parameters, blank, check_scalar
+from nashflow.core._function import Function, as_parameters, blank, scalar_function
 from nashflow.core._game import Game
 from nashflow.core._players import gather
 from nashflow.core.sets import AbstractSet
@@ -67,20 +67,20 @@ def from_costs(costs: Any, spaces: Sequence[Any], parameters: Any) -> Game:
         raise InputError(
             f"`costs` {got}, but `spaces` has {players.count} sets. Give one of each per player."
         )
-    functions = tuple(Function(cost, f"The cost of player {i}") for i, cost in enumerate(costs))
-    game = CostGame(functions, as_parameters(parameters), space, players=players)
+    parameters = as_parameters(parameters)
     strategies = jax.eval_shape(players.split, blank(space.size))
     usage = f"cost(one strategy for each of {players.count} players)"
-    for i, cost in enumerate(functions):
-        call = partial(cost, parameters=game.parameters)
-        check_scalar(call, strategies, f"the cost of player {i}", usage)
-    return game
+    functions = tuple(
+        scalar_function(cost, strategies, f"the cost of player {i}", usage, parameters)
+        for i, cost in enumerate(costs)
+    )
+    return CostGame(functions, parameters, space, players=players)
 
 
 def minimax(objective: Callable[..., Any], minimizer: Any, maximizer: Any, parameters: Any) -> Game:
     """See `Game.minimax`."""
     space, players = gather([minimizer, maximizer])
-    function = Function(objective, "`objective`")
-    game = MinimaxGame(function, as_parameters(parameters), space, players=players)
-    check_scalar(game.value, [blank(space.size)], "`objective`", "objective(x, y)")
-    return game
+    parameters = as_parameters(parameters)
+    strategies = jax.eval_shape(players.split, blank(space.size))
+    function = scalar_function(objective, strategies, "`objective`", "objective(x, y)", parameters)
+    return MinimaxGame(function, parameters, space, players=players)

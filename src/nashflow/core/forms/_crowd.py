@@ -1,6 +1,7 @@
 """Games in which many players share one cost function, which is traced once."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -8,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._function import Function, as_parameters, blank, check_scalar, traced_output
+from nashflow.core._function import Function, as_parameters, blank, scalar_function
 from nashflow.core._game import Game
 from nashflow.core._players import Players, gather
 from nashflow.core.sets import AbstractSet
@@ -34,7 +35,8 @@ class IndexedGame(AbstractCostGame):
 
     def cost_of(self, player: Array, x: Array) -> Array:
         """One player's cost."""
-        return jnp.asarray(self.cost(player, _stack(self, x), parameters=self.parameters), float)
+        stacked = _stack(self.players, x)
+        return jnp.asarray(self.cost(player, stacked, parameters=self.parameters), float)
 
 
 class AggregativeGame(AbstractCostGame):
@@ -49,12 +51,14 @@ class AggregativeGame(AbstractCostGame):
         before, after = self.contributions(x), self.contributions(y)
         # Bracketed so that all who stay see exactly the same total, which matters at a kink.
         totals = jax.tree.map(lambda a, b: a.sum(0, keepdims=True) + (b - a), before, after)
-        return jnp.asarray(self._each(self.cost, _stack(self, y), totals), float)
+        return jnp.asarray(self._each(self.cost, _stack(self.players, y), totals), float)
 
     def contributions(self, x: Array) -> Any:
         """What each player adds to the total."""
-        own = _stack(self, x)
-        return own if self.contribution is None else self._each(self.contribution, own)
+        own = _stack(self.players, x)
+        if self.contribution is None:
+            return own
+        return jax.tree.map(_floats, self._each(self.contribution, own))
 
     def _each(self, function: Function, *rows: Any) -> Any:
         return jax.vmap(lambda row, own: function(*row, parameters=own))(rows, self.parameters)
@@ -63,9 +67,10 @@ class AggregativeGame(AbstractCostGame):
 def indexed(cost: Callable[..., Any], spaces: Sequence[Any], parameters: Any) -> Game:
     """See `Game.from_costs`."""
     space, players = _alike(spaces)
-    game = IndexedGame(Function(cost, "`costs`"), as_parameters(parameters), space, players=players)
-    check_scalar(game.cost_of, [0, blank(space.size)], "the shared cost", "cost(i, x)")
-    return game
+    parameters = as_parameters(parameters)
+    arguments = [0, jax.eval_shape(partial(_stack, players), blank(space.size))]
+    function = scalar_function(cost, arguments, "the shared cost", "cost(i, x)", parameters)
+    return IndexedGame(function, parameters, space, players=players)
 
 
 def aggregative(
@@ -77,18 +82,27 @@ def aggregative(
     """See `Game.aggregative`."""
     space, players = _alike(spaces)
     rows = jax.tree.map(lambda leaf: _rows(leaf, players.count), as_parameters(parameters))
-    adds = None if contribution is None else Function(contribution, "`contribution`")
-    game = AggregativeGame(Function(cost, "`cost`"), adds, rows, space, players=players)
-    x = [blank(space.size)]
-    traced_output(game.contributions, x, "`contribution`", "contribution(own)")
-    check_scalar(lambda x: game.costs(x)[0], x, "the shared cost", "cost(own, total)")
-    return game
+    own, row = jax.eval_shape(
+        lambda x, rows: jax.tree.map(lambda leaf: leaf[0], (_stack(players, x), rows)),
+        blank(space.size),
+        rows,
+    )
+    adds, total = None, own
+    if contribution is not None:
+        adds = Function(contribution, [own], "`contribution`", "contribution(own)", parameters=row)
+        total = jax.eval_shape(lambda one: jax.tree.map(_floats, one), adds.output)
+    function = scalar_function(cost, [own, total], "the shared cost", "cost(own, total)", row)
+    return AggregativeGame(function, adds, rows, space, players=players)
 
 
-def _stack(game: Game, x: Array) -> Any:
+def _floats(leaf: Array) -> Array:
+    return leaf.astype(float)
+
+
+def _stack(players: Players | None, x: Array) -> Any:
     """Everyone's strategy as one pytree, each leaf with one row per player."""
-    assert game.players is not None
-    [(form, count)] = game.players.runs
+    assert players is not None
+    [(form, count)] = players.runs
     return form.unflatten(x.reshape(count, form.size))
 
 

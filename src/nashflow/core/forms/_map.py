@@ -11,9 +11,10 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core._arrays import is_traced
-from nashflow.core._function import Function, as_parameters, blank, traced_output
+from nashflow.core._function import Function, as_parameters, blank, check_callable
 from nashflow.core._game import Game
 from nashflow.core._players import Players, gather
+from nashflow.core._untraced import Untraced
 from nashflow.core.sets import AbstractSet
 
 
@@ -25,13 +26,13 @@ class MapGame(Game):
     space: AbstractSet
 
     def __call__(self, x: Array) -> Array:
-        return jnp.asarray(self.field(self._vector(x), parameters=self.parameters), float)
+        return self.field(self._vector(x), parameters=self.parameters)
 
 
 class BlackBoxGame(Game):
     """F is NumPy code, called on the host and differentiated by finite differences."""
 
-    field: Function
+    field: Untraced
     parameters: Any
     space: AbstractSet
 
@@ -43,16 +44,24 @@ class BlackBoxGame(Game):
 def from_map(field: Callable[..., Any], space: Any, parameters: Any, black_box: bool) -> Game:
     """See `Game.from_map`."""
     space, players = joint_space(space)
-    function, parameters = Function(field, "`field`"), as_parameters(parameters)
-    game = (BlackBoxGame if black_box else MapGame)(function, parameters, space, players=players)
-    if not black_box:
-        usage = f"F(x) with x of shape {(space.size,)}"
-        remedy = ", or pass black_box=True for NumPy code"
-        shape = traced_output(game, [blank(space.size)], "`field`", usage, remedy).shape
-    elif is_traced((inside := space.default_point(), parameters)):
-        return game
+    check_callable(field, "`field`")
+    parameters = as_parameters(parameters)
+    if black_box:
+        game: Any = BlackBoxGame(Untraced(field), parameters, space, players=players)
+        if is_traced((inside := space.default_point(), parameters)):
+            return game
+        shape = _evaluate(game.field, parameters, inside).shape
     else:
-        shape = _evaluate(function, parameters, inside).shape
+        function = Function(
+            partial(_as_vector, field),
+            [blank(space.size)],
+            "`field`",
+            f"F(x) with x of shape {(space.size,)}",
+            parameters=parameters,
+            remedy=", or pass black_box=True for NumPy code",
+        )
+        game = MapGame(function, parameters, space, players=players)
+        shape = function.output.shape
     if shape != (space.size,):
         raise InputError(
             f"`field` returns shape {shape}, but `space` has {space.size} coordinates. Return one "
@@ -66,14 +75,19 @@ def joint_space(space: Any) -> tuple[AbstractSet, Players | None]:
     return (space, None) if isinstance(space, AbstractSet) else gather(space)
 
 
-def _evaluate(field: Function, parameters: Any, x: Any) -> np.ndarray:
+def _as_vector(field: Callable[..., Any], *arguments: Any) -> Array:
+    return jnp.asarray(field(*arguments), float)
+
+
+def _evaluate(field: Untraced, parameters: Any, x: Any) -> np.ndarray:
     x = np.array(x)
+    extra = () if parameters is None else (jax.tree.map(np.array, parameters),)
     # Solvers try points where F may be undefined, and step back from the NaN that they get.
     with np.errstate(all="ignore"):
-        return np.asarray(field(x, parameters=jax.tree.map(np.array, parameters)), dtype=x.dtype)
+        return np.asarray(field(x, *extra), dtype=x.dtype)
 
 
-def _jacobian(field: Function, parameters: Any, inside: Any, x: Any) -> np.ndarray:
+def _jacobian(field: Untraced, parameters: Any, inside: Any, x: Any) -> np.ndarray:
     """One-sided differences towards `inside`, so that a bound is not crossed."""
     x, inside = np.asarray(x), np.asarray(inside)
     steps = np.sqrt(np.finfo(x.dtype).eps) * (1 + np.abs(x)) * np.where(x > inside, -1, 1)
@@ -89,7 +103,7 @@ def _on_host(function: Callable[..., Any], shape: tuple[int, ...], *arguments: A
 
 
 @jax.custom_jvp
-def _black_box(field: Function, parameters: Any, inside: Array, x: Array) -> Array:
+def _black_box(field: Untraced, parameters: Any, inside: Array, x: Array) -> Array:
     return _on_host(_evaluate, x.shape, field, parameters, x)
 
 

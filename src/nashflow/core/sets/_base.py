@@ -3,17 +3,19 @@
 import abc
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
+from nashflow.core._compile import Extensible
 
 
-class AbstractSet(eqx.Module):
+class AbstractSet(Extensible):
     """A nonempty closed convex set.
 
     Every method takes and returns flat vectors of length `size`. `shape` only says how a player's
@@ -34,6 +36,11 @@ class AbstractSet(eqx.Module):
 
     # By identity, since arrays have no hash and `jax.jit(space.project)` needs one.
     __hash__ = object.__hash__
+
+    def _exercise(self) -> Any:
+        x = self.default_point()
+        moves = self.project(x), self.minimize_linear(x), self.natural_map(x, x), self.tangent(x)
+        return x, moves, self.sample(jax.random.key(0)), self.diameter, self.bounded
 
     @property
     def size(self) -> int:
