@@ -109,7 +109,8 @@ def test_constraints_that_nothing_satisfies():
 
 
 def test_a_tolerance_below_rounding_is_not_reported_as_met():
-    game = nf.Game.affine(1e12 * np.array([[np.pi, 1], [1, np.e]]), [1e12 / 7, 3e12], nf.Reals())
+    root = np.random.default_rng(0).normal(size=(20, 20))
+    game = nf.Game.affine(1e12 * (root @ root.T + np.eye(20)), 1e12 * root[0], nf.Reals())
     assert "raise `tol`" in failure(game, tol=1e-12)[1]
 
 

@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import nashflow as nf
-from nashflow.solvers.direct import solve_directly
 
 random = np.random.default_rng(0)
 ROOT, SKEW = random.normal(size=(2, 40, 40)) / 6
@@ -24,18 +23,6 @@ GAMES = {
     "constant sum": lambda: nf.games.normal_form(payoffs=[ROOT[:5], 1 - ROOT[:5]]),
     "rock, paper, scissors": lambda: nf.games.zero_sum([[0, 1, -1], [-1, 0, 1], [1, -1, 0]]),
 }
-
-
-@pytest.fixture
-def compilations():
-    seen = []
-
-    def note(event, seconds, **_):
-        seen.extend([event] * ("compile" in event))
-
-    jax.monitoring.register_event_duration_secs_listener(note)
-    yield seen
-    jax.monitoring.unregister_event_duration_listener(note)
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -71,7 +58,7 @@ def test_the_start_chooses_among_equilibria():
 
 
 @pytest.mark.parametrize(("own", "rival"), [(3, 0.5), (0.5, 3)])
-def test_a_rest_point_is_accepted_directly_only_if_costs_are_convex(own, rival):
+def test_a_rest_point_is_accepted_only_if_costs_are_convex(own, rival):
     """Both routes carry 1.25 there. If they hurt each other most, using just one pays better."""
     network = nf.games.mln(
         demand=np.full((1, 1, 2), 11),
@@ -82,8 +69,9 @@ def test_a_rest_point_is_accepted_directly_only_if_costs_are_convex(own, rival):
         quality_savings=0,
         pricing_costs=0.5,
     )
-    answer = solve_directly(network, None, 1e-8)
-    assert answer is None if rival > own else np.allclose(answer.x[:2], 1.25)
+    found = nf.solve(network, strict=False)
+    assert found.status == ("profitable_deviation" if rival > own else "converged")
+    assert_allclose(found.x[:2], 1.25)
 
 
 def test_a_derivative_outside_jit_follows_the_closed_form():

@@ -9,12 +9,32 @@ import numpy as np
 
 from nashflow._errors import InputError
 
-from ._compile import is_eager
+from ._compile import is_eager, is_numpy
 
 
 def is_traced(tree: Any) -> bool:
     """Whether any leaf is a placeholder of `jit`, `vmap` or `grad`, with no value to check."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def namespace(*trees: Any) -> Any:
+    """NumPy if these hold nothing but NumPy arrays, and else `jax.numpy`.
+
+    Code written against it runs without compiling on a game that `in_numpy` has converted.
+    """
+    return np if all(map(is_numpy, trees)) else jnp
+
+
+def in_numpy(tree: Any) -> Any:
+    """`tree` with NumPy views of its arrays."""
+    return jax.tree.map(np.asarray, tree)
+
+
+def segment_sum(values: Any, segments: Any, count: int) -> Any:
+    """The sum of `values` over each of `count` segments."""
+    if namespace(values, segments) is np:
+        return np.bincount(segments, values, count).astype(values.dtype, copy=False)
+    return jax.ops.segment_sum(values, segments, count)
 
 
 def on_device(value: Any, dtype: Any = None) -> jax.Array:

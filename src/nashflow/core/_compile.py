@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import equinox as eqx
 import jax
+import numpy as np
 from jax.extend.core import get_opaque_trace_state
 
 from ._trace import fingerprint, trace
@@ -28,6 +29,12 @@ _stamping = contextvars.ContextVar("stamping", default=False)
 def is_eager() -> bool:
     """Whether no transformation of JAX, such as `jit` or `grad`, is under way."""
     return bool(get_opaque_trace_state() == _UNTRACED)
+
+
+def is_numpy(tree: Any) -> bool:
+    """Whether `tree` has leaves, and all are NumPy's."""
+    leaves = jax.tree.leaves(tree)
+    return bool(leaves) and all(isinstance(leaf, np.ndarray | np.generic) for leaf in leaves)
 
 
 class Extensible(eqx.Module):
@@ -112,12 +119,16 @@ def compiled(
 
 
 def compiled_alone(function: AnyFunction) -> AnyFunction:
-    """Compiled when Python calls it, and inlined into any program that is being traced."""
+    """A method that is compiled when Python calls it, unless its object is all NumPy.
+
+    It is inlined into any program that is being traced.
+    """
     alone = compiled(function)
 
     @wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        return (alone if is_eager() else function)(*arguments, **keywords)
+    def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        chosen = alone if is_eager() and not is_numpy(self) else function
+        return chosen(self, *arguments, **keywords)
 
     return cast(AnyFunction, call)
 

@@ -12,7 +12,7 @@ from jax import Array
 
 from nashflow._errors import InputError
 
-from ._arrays import is_traced, numbers, on_device
+from ._arrays import is_traced, namespace, numbers, on_device
 from ._compile import Extensible, compiled
 from ._explicit import Explicit
 from ._players import Players, flatten
@@ -155,13 +155,7 @@ class Game(Extensible):
 
     def split(self, x: Any) -> list[Any]:
         """Each player's strategy, in its own shape. Leading axes of `x` are kept."""
-        x = self._vector(x)
-        if self.players is not None:
-            return self.players.split(x)
-        if self.n_players == self.size:
-            return Players.scalars(self.size).split(x)
-        sizes = np.bincount(np.asarray(self.owner), minlength=self.n_players)
-        return Players.of_shapes(sizes).split(x)
+        return players_of(self).split(self._vector(x))
 
     def join(self, strategies: Any) -> Array:
         """The flat joint strategy made of each player's own; the inverse of `split`."""
@@ -184,7 +178,8 @@ class Game(Extensible):
 
     def _vector(self, x: Any) -> Array:
         """`x` as floats, with one for each coordinate in its last axis."""
-        x = jnp.atleast_1d(jnp.asarray(x, float))
+        xp = namespace(self.space, x)
+        x = xp.atleast_1d(xp.asarray(x, float))
         if x.shape[-1] != self.size:
             raise InputError(
                 f"`x` has shape {x.shape}, but a joint strategy has {self.size} coordinates. "
@@ -251,7 +246,7 @@ class Game(Extensible):
 
     @property
     def explicit_form(self) -> Explicit | None:
-        """F as NumPy data, in the library's own affine games. Never read under a transformation."""
+        """F as NumPy data, in some `NumPyGame`s. Never read under a transformation."""
         return None
 
     @property
@@ -291,7 +286,8 @@ class Game(Extensible):
     def own_equilibrium(self, tol: float) -> "tuple[Game, Array] | None":
         """The result of the game's own solver, if it has one.
 
-        It is a game (this one, or a refinement) and a strategy of it whose `gap` is at most `tol`.
+        It is a game (this one, or a refinement) and a strategy of it whose `gap` is at most `tol`
+        times its total cost, `<F(x), x>`.
         """
         return None
 
@@ -316,6 +312,24 @@ class Game(Extensible):
     def change(self, x: Array, done: int) -> "tuple[Game, Remap]":
         """The game after `done` steps, one of `change_steps`. Runs on the host."""
         raise NotImplementedError("A game that sets `change_steps` must define `change`.")
+
+
+class NumPyGame(Game):
+    """A game whose map also runs in NumPy, so that solving it need compile nothing."""
+
+    @property
+    def runs_in_numpy(self) -> bool:
+        """Whether this instance's map does, and is affine."""
+        return True
+
+
+def players_of(game: Game) -> Players:
+    """The layout of the game's players, whether or not it was declared."""
+    if game.players is not None:
+        return game.players
+    if game.n_players == game.size:
+        return Players.scalars(game.size)
+    return Players.of_shapes(np.bincount(np.asarray(game.owner), minlength=game.n_players))
 
 
 @compiled

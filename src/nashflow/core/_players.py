@@ -66,8 +66,12 @@ class Players:
     def sizes(self) -> np.ndarray:
         return np.repeat([form.size for form, _ in self.runs], [count for _, count in self.runs])
 
+    @property
+    def forms(self) -> list[Form]:
+        return [form for form, count in self.runs for _ in range(count)]
+
     def split(self, x: Array) -> list[Any]:
-        forms = [form for form, count in self.runs for _ in range(count)]
+        forms = self.forms
         ends = itertools.accumulate(form.size for form in forms)
         return [f.unflatten(x[..., end - f.size : end]) for f, end in zip(forms, ends, strict=True)]
 

@@ -12,12 +12,13 @@ from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Game
 from nashflow.core._explicit import Aggregate
 from nashflow.core._function import Function, blank
+from nashflow.core._game import NumPyGame
 from nashflow.core.forms._base import AbstractCostGame
 
 from ._checks import checked, parameter
 
 
-class Cournot(AbstractCostGame):
+class Cournot(AbstractCostGame, NumPyGame):
     """Firms choose outputs, and pay their production cost less their revenue."""
 
     intercept: Array
@@ -51,6 +52,10 @@ class Cournot(AbstractCostGame):
 
     @property
     def smooth_convex(self) -> bool:
+        return self.other_costs is None
+
+    @property
+    def runs_in_numpy(self) -> bool:
         return self.other_costs is None
 
     @property

@@ -7,11 +7,12 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core import AbstractSet, Game, Orthant
-from nashflow.core._arrays import numbers
+from nashflow.core import AbstractSet, Orthant
+from nashflow.core._arrays import is_traced, numbers
 from nashflow.core._checks import whole
 from nashflow.core._compile import compiled
 from nashflow.core._explicit import Dense
+from nashflow.core._game import NumPyGame, players_of
 from nashflow.core._players import gather
 
 from ._checks import parameter
@@ -31,7 +32,7 @@ class Economy(NamedTuple):
     pricing_costs: Any
 
 
-class MLN(Game):
+class MLN(NumPyGame):
     """Service providers come first, then network providers. F(x) = `matrix` x + `offset`."""
 
     economy: Economy
@@ -60,6 +61,15 @@ class MLN(Game):
         transport = (economy.quality_costs * quality - economy.quality_savings) * quality
         networks = (transport + (economy.pricing_costs * price - volume) * price).sum((0, 2))
         return jnp.concatenate([economy.production_costs * output**2 + output - sales, networks])
+
+    @property
+    def smooth_convex(self) -> bool:
+        """Each cost is quadratic, with the player's diagonal block of `matrix` as its Hessian."""
+        if is_traced(self.matrix):
+            return False
+        matrix = np.asarray(self.matrix)
+        players = np.split(np.arange(self.size), players_of(self).sizes.cumsum()[:-1])
+        return all(np.linalg.eigvalsh(matrix[np.ix_(own, own)])[0] > 0 for own in players)
 
     @property
     def affine_form(self) -> tuple[Array, Array]:

@@ -3,8 +3,7 @@
 from ._anarchy import Anarchy, price_of_anarchy
 from ._constraints import Inequality, Linear
 from ._equilibrium import Equilibrium
-from ._responses import best_responses
-from ._solve import solve
+from ._solve import best_responses, solve
 
 __all__ = [
     "Anarchy",

@@ -1,75 +1,129 @@
 """Saying why no equilibrium was certified, and proving, where possible, that there is none."""
 
-from typing import Any
-
-import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy
 
-from nashflow.core import Box, Game, Simplices
-from nashflow.core._degree import degree
+from nashflow.core import Game
+from nashflow.core._arrays import in_numpy
+from nashflow.core._function import blank
+from nashflow.core._kinks import Kink, kinks
+from nashflow.core._sparse import SparseMatrix
+from nashflow.core.forms import BlackBoxGame
 
-from ._constraints import Lagrangian, own_game
-from ._equilibrium import Equilibrium
-from ._plan import DENSE
-from ._problem import Problem
-from ._relax import factors, relax
+from ._constraints import Rows, own_game, rows_of
+from ._linearised import linearised
+from ._problem import DENSE, SMALL, Problem, is_explicit
+from ._relax import bounds, is_polyhedron, membership
+from .direct import Program
+from .methods._kink import ELLIPSOID_SIZE
+from .referee import Verdict
 
 
-def diagnose(problem: Problem, result: Equilibrium) -> tuple[str, str]:
+def diagnose(problem: Problem, verdict: Verdict) -> tuple[str, str]:
     """The status of a failed search, and a message for the user."""
-    game = problem.game
-    if result.status == "profitable_deviation":
-        return result.status, _deviation(game, result)
-    if proved := _proof(game):
-        return proved
-    if not np.isfinite(result.residual):
-        return "not_found", (
-            "No equilibrium was found: F is NaN or infinite at the points tried. Shrink the sets "
-            "to where the game is defined, or give a `start` there."
+    if verdict.stationary:
+        return "profitable_deviation", f"No equilibrium was found. {_deviation(problem, verdict)}"
+    return _proof(problem) or ("not_found", f"No equilibrium was found. {_cause(problem, verdict)}")
+
+
+def early_proof(problem: Problem) -> bool:
+    """Whether a program that its library could not solve is proved to have no solution."""
+    if rows_of(problem.game) is None:
+        return False
+    return (problem.size <= SMALL or Program.of(problem.game).is_symmetric) and bool(
+        _proof(problem)
+    )
+
+
+def _cause(problem: Problem, verdict: Verdict) -> str:
+    game, units = problem.game, problem.units
+    if verdict.faded:
+        return (
+            "F fades towards infinity without changing sign, so the best point, of norm "
+            f"{np.linalg.norm(verdict.x):.3g}, is running away. A cost may have no minimum: bound "
+            "the sets, or add a small quadratic cost."
         )
-    target = float(problem.tol / problem.gain)
-    if target < result.residual <= 1e-9 * problem.strength / problem.gain:
+    if not np.isfinite(verdict.residual):
+        return (
+            "F is NaN or infinite at the points tried. Shrink the sets to where the game is "
+            "defined, or give a `start` there."
+        )
+    target = float(problem.tol / units.gain)
+    if target < verdict.residual <= 1e-9 * units.strength / units.gain:
         advice = "That is near the rounding error of F, so raise `tol` or rescale the game."
     else:
-        advice = (
+        advice = _kink_advice(game) + (
             "The game may have none, or may not be monotone (see `classify`)"
-            + (", or nothing may satisfy its constraints" if isinstance(game, Lagrangian) else "")
+            + (", or nothing may satisfy its constraints" if rows_of(game) else "")
             + ". Bounded sets or another `start` may help."
         )
-    return "not_found", (
-        f"No equilibrium was found. The best point has residual {result.residual:.3g} (tolerance "
-        f"{target:.3g}) and norm {np.linalg.norm(result.x):.3g}. {advice}"
-    )
-
-
-def _deviation(game: Game, result: Equilibrium) -> str:
-    who = "a player"
-    if not isinstance(game, Lagrangian):
-        gains = np.asarray(result.gains)
-        who = f"player {gains.argmax()}, who can gain {gains.max():.3g},"
     return (
-        f"No equilibrium was found. The first-order conditions hold at the best point, but {who} "
-        "would deviate from it. That player's cost is not smooth and convex in its own strategy, "
-        "so the game may have no pure equilibrium. Another `start` may find one."
+        f"The best point has residual {verdict.residual:.3g} (tolerance {target:.3g}) and norm "
+        f"{np.linalg.norm(verdict.x):.3g}. {advice}"
     )
 
 
-def _proof(game: Game) -> tuple[str, str] | None:
+def _kink_advice(game: Game) -> str:
+    own, rows = own_game(game), rows_of(game)
+    if rows and (found := [k for k in kinks(rows, blank(own.size)) if "root" not in k.operation]):
+        return (
+            f"A constraint has a kink ({found[0]}), but must be smooth. Give each of its pieces a "
+            "row of its own. "
+        )
+    if found := _cost_kinks(own):
+        return (
+            f"It may lie on a kink of a cost ({found[0]}). Those are solved for convex costs of up "
+            f"to {ELLIPSOID_SIZE} variables in all. Smooth the kink, as with sqrt(u**2 + 1e-6) for "
+            "abs(u), or pay for a new variable t under `Linear` constraints t >= u and t >= -u. "
+        )
+    if not isinstance(own, BlackBoxGame) and (found := _jumps(kinks(own, blank(own.size)))):
+        return (
+            f"F may jump across zero at a kink ({found[0]}). Smooth it, or give the players' costs "
+            "to `Game.from_costs`. "
+        )
+    return ""
+
+
+def _cost_kinks(game: Game) -> list[Kink]:
+    return kinks(lambda y: game.deviation_costs(y, y), blank(game.size)) if game.has_costs else []
+
+
+def _jumps(found: list[Kink]) -> list[Kink]:
+    return [kink for kink in found if kink.may_jump]
+
+
+def _deviation(problem: Problem, verdict: Verdict) -> str:
+    assert verdict.responses is not None
+    gains = np.asarray(verdict.responses.gains)
+    advice = "Another `start` may find one."
+    if found := _jumps(_cost_kinks(own_game(problem.game))):
+        advice = (
+            f"No gradient sees a jump or a kink in a cost ({found[0]}). Solve once for each side "
+            "of it, with the sets cut there, and check each answer with `best_responses`."
+        )
+    return (
+        f"The first-order conditions hold at the best point, but player {gains.argmax()}, who can "
+        f"gain {gains.max():.3g}, would deviate from it. That player's cost is not smooth and "
+        f"convex in its own strategy, so the game may have no pure equilibrium. {advice}"
+    )
+
+
+def _proof(problem: Problem) -> tuple[str, str] | None:
     """A proof of failure, from the affine rows of the first-order conditions on a polyhedron."""
-    if not all(isinstance(space, Box | Simplices) for space in factors(game.space)):
+    game, own, rows = problem.game, own_game(problem.game), rows_of(problem.game)
+    if not is_polyhedron(game.space):
         return None
-    relaxed, n = relax(game), own_game(game).size
-    box: Any = relaxed.space
-    rows = _affine_rows(relaxed, n) if isinstance(game, Lagrangian) else None
-    if rows and _refuted(*rows, box, n):
+    if rows is not None and _refuted(_feasibility(own, rows), own.size):
         return "infeasible", (
             "No point of the players' sets satisfies the constraints, so no equilibrium exists. "
             "Loosen the constraints."
         )
-    rows = _affine_rows(relaxed, 0)
-    if rows and _refuted(*rows, box, 0):
+    if not is_explicit(game):
+        if not problem.units.affine or game.size > DENSE or (rows and rows.curved):
+            return None
+        game = linearised(game, jnp.zeros(game.size))
+    if not own.space.bounded and _refuted(Program.of(game), 0):
         return "no_equilibrium", (
             "No equilibrium exists: F is affine, and at every feasible point it drives some "
             "player off to infinity. Bound the sets, or check the signs: players minimise."
@@ -77,54 +131,40 @@ def _proof(game: Game) -> tuple[str, str] | None:
     return None
 
 
-def _affine_rows(game: Game, first: int) -> tuple[Any, np.ndarray] | None:
-    """(A, b) for the rows of F from `first` on, if they are certainly affine."""
-    if first == 0 and game.affine_form is not None:
-        matrix, offset = game.affine_form
-        if not isinstance(matrix, jax.Array):
-            matrix = scipy.sparse.coo_array(
-                (matrix.data, np.asarray(matrix.indices).T), matrix.shape
-            )
-        return scipy.sparse.csr_array(matrix), np.asarray(offset)
-    if game.size > DENSE:
-        return None
-    zero, rows = jnp.zeros(game.size), (lambda z: _constraint_rows(game, z)) if first else game
-    if degree(rows, zero) > 1:
-        return None
-    return scipy.sparse.csr_array(np.asarray(jax.jacfwd(rows)(zero))), np.asarray(rows(zero))
+def _feasibility(game: Game, rows: Rows) -> Program:
+    """The sets and the linear constraints, without F."""
+    space, count = in_numpy(game.space), len(rows.bound)
+    linear = in_numpy(Rows(rows.matrix, rows.bound, (), rows.equality[:count]))
+    zero = SparseMatrix.zeros(game.size)
+    return Program(zero, np.zeros(game.size), *bounds(space), (linear, membership(space)))
 
 
-def _constraint_rows(game: Game, z: jax.Array) -> jax.Array:
-    """The rows of F that belong to multipliers, without evaluating the user's game."""
-    if not isinstance(game, Lagrangian):
-        return jnp.zeros(0)
-    x = z[: game.game.size]
-    return jnp.concatenate([_constraint_rows(game.game, x), -game.rows(x)])
-
-
-def _refuted(matrix: Any, offset: np.ndarray, box: Box, first: int) -> bool:
+def _refuted(program: Program, first: int) -> bool:
     """Whether some direction d in which the box is endless has <d, A z + b> < 0 for all z in it.
 
     At an equilibrium <d, F> >= 0 for all such d. The rows of A are the coordinates from `first`
     on. A linear program proposes d (Farkas' lemma); the check after it trusts only rounding.
     """
-    lower, upper = np.asarray(box.lower), np.asarray(box.upper)
+    lower, upper = program.limits
+    matrix, offset = program.conditions.tocsr()[first:], program.constants[first:]
+    if not len(offset):
+        return False
     ends = np.where(np.isinf([lower[first:], upper[first:]]), [[-1.0], [1.0]], 0.0)
     scale = np.maximum(abs(matrix).max(axis=1).toarray().ravel(), np.abs(offset))
     scale = 1 / np.where(scale > 0, scale, 1.0)
     # Variables: d, then the positive and the negative part of A' d, which the bounds price.
     prices = np.concatenate([upper, -lower])
     identity = scipy.sparse.eye_array(len(lower))
-    program = scipy.optimize.linprog(
+    proposal = scipy.optimize.linprog(
         np.concatenate([scale * offset, np.where(np.isinf(prices), 0, prices)]),
         A_eq=scipy.sparse.hstack([matrix.T * scale, -identity, identity]),
         b_eq=np.zeros(len(lower)),
         bounds=np.vstack([ends.T, np.outer(np.isfinite(prices), [0, 1e20])]),
         options={"time_limit": 2.0},
     )
-    if not program.success:
+    if not proposal.success:
         return False
-    d = scale * np.clip(program.x[: len(offset)], *ends)
+    d = scale * np.clip(proposal.x[: len(offset)], *ends)
     slope = matrix.T @ d
     slope[np.abs(slope) <= 4 * np.finfo(float).eps * (abs(matrix).T @ np.abs(d))] = 0
     terms = np.concatenate(

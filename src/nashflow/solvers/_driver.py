@@ -1,100 +1,106 @@
-"""Looking for an equilibrium from one start after another, until one passes every check."""
+"""Looking for an equilibrium from one start after another, until the referee accepts one."""
 
 from typing import Any, NamedTuple
 
+import equinox as eqx
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from nashflow.core._compile import compiled
+from nashflow.core._loops import both, negate, pick, repeat, unless
 
-from ._constraints import Lagrangian, own_game
-from ._loops import both, negate, repeat, unless
-from ._plan import SMALL, run_plan
-from ._problem import Iterate, Problem, choose, rounding, scattered
-from ._responses import per_player, search
-from .methods._kink import settle_on_kink
+from ._plan import run_plan
+from ._problem import SMALL, Problem, choose, scattered
+from .methods._kink import ELLIPSOID_SIZE, averaged_descent, ellipsoid
+from .referee import Verdict, judge
 
 _STARTS = 12
 
 
 class Outcome(NamedTuple):
-    """`stationary` says that the first-order test passed, and `accepted` that all tests did."""
+    """The verdict on the best candidate, and the steps taken over all methods."""
 
-    x: Array
-    stationary: Array
-    accepted: Array
-    iterations: Array
+    verdict: Verdict
+    iterations: Any
 
 
-def find(problem: Problem, first: Iterate) -> Outcome:
-    """Look for an equilibrium from `first` and, failing that, from other starts."""
-    starts = _STARTS if problem.size <= SMALL else 2
+def search(problem: Problem, start: Array | None) -> Outcome:
+    """Look for an equilibrium from `start` and, failing that, from other starts.
 
-    def attempt(state: tuple[Any, ...]) -> tuple[Any, ...]:
-        count, start, kept = state
-        best = run_plan(problem, first._replace(x=start), thorough=count == 0)
-        outcome, escape = _examine(problem, best, thorough=count == 0)
-        kept = unless(count == 0, lambda new: _prefer(problem, new, kept), outcome)
-        start = unless(kept.accepted, lambda _: _restart(problem, escape, outcome, count), start)
-        return count + 1, start, kept
+    Each turn of the one loop proposes a candidate and has it judged, so that a traced call compiles
+    every method and the referee once.
+    """
+    detours = _kink_methods(problem)
+    turns = len(detours) + (_STARTS if problem.size <= SMALL else 2)
+
+    def turn(state: tuple[Any, ...]) -> tuple[Any, ...]:
+        count, x, last, kept = state
+        # Methods for kinks take the turns after the first, unless that found a point of rest.
+        on_detour = both((count > 0) & (count <= len(detours)), negate(kept.verdict.stationary))
+        aimed = _tightened(problem, last.rough)
+
+        def follow_plan(answer: tuple[Array, Array]) -> tuple[Array, Array]:
+            best = run_plan(aimed, answer[0], (count == 0) | last.rough, start is not None)
+            return best.x, best.iterations
+
+        answer = unless(on_detour, follow_plan, (pick(on_detour, kept.verdict.x, x), 0 * count))
+        for place, method in enumerate(detours, 1):
+            due = both(on_detour, count == place)
+            answer = unless(negate(due), lambda a, m=method: m(problem, a[0]), answer)  # type: ignore[misc]
+        verdict = judge(problem, answer[0])
+        new = Outcome(verdict, answer[1])
+        kept = unless(count == 0, lambda new: _prefer(new, kept), new)
+        x = unless(verdict.accepted, lambda _: _restart(problem, verdict, count), x)
+        return count + 1, x, verdict, kept
 
     def going(state: tuple[Any, ...]) -> Any:
-        return both(state[0] < starts, negate(state[2].accepted))
+        return both(state[0] < turns, negate(state[3].verdict.accepted))
 
-    nothing = Outcome(first.x, first.solved, first.solved, first.iterations)
-    return repeat(going, attempt, (0, first.x, nothing))[2]
+    x = _centre(problem) if start is None else start
+    nothing = _no_verdict(problem, x)
+    return repeat(going, turn, (0, x, nothing, Outcome(nothing, 0)))[3]
 
 
-def _examine(problem: Problem, best: Iterate, thorough: Any) -> tuple[Outcome, Array]:
-    """Put a game of costs to the test of best responses. Also returns those responses."""
-    outcome = Outcome(best.x, best.solved, best.solved, best.iterations)
-    game = own_game(problem.game)
-    if not game.has_costs or game.smooth_convex:
-        return outcome, best.x
-    skip = negate(both(thorough, negate(best.solved)))
-    outcome = unless(skip, lambda outcome: _try_kink(problem, outcome), outcome)
-    return unless(negate(outcome.stationary), lambda s: _test(problem, s[0]), (outcome, best.x))
+def _kink_methods(problem: Problem) -> list[Any]:
+    if not problem.units.kinked:
+        return []
+    return [ellipsoid] * (problem.size <= ELLIPSOID_SIZE) + [averaged_descent]
 
 
 @compiled
-def _try_kink(problem: Problem, outcome: Outcome) -> Outcome:
-    x, steps, settled = settle_on_kink(problem, outcome.x)
-    if isinstance(problem.game, Lagrangian):
-        n = problem.game.game.size
-        settled &= jnp.linalg.norm(problem.space.natural_map(x, problem(x))[n:]) <= problem.tol
-    return Outcome(jnp.where(settled, x, outcome.x), settled, settled, outcome.iterations + steps)
+def _centre(problem: Problem) -> Array:
+    return problem.space.default_point()
+
+
+def _no_verdict(problem: Problem, x: Array) -> Verdict:
+    """Zeros in the shape of a verdict, which a traced loop needs before its first turn."""
+    if not isinstance(x, jax.core.Tracer):
+        return Verdict(x, *[np.False_] * 8)  # type: ignore[arg-type]
+    return jax.tree.map(jnp.zeros_like, jax.eval_shape(judge, problem, x))
+
+
+def _tightened(problem: Problem, rough: Any) -> Problem:
+    """Where the residual itself lets a player gain too much, the methods must aim lower."""
+    tol = unless(negate(rough), lambda tol: 1e-5 * tol, problem.tol)
+    return problem if tol is problem.tol else eqx.tree_at(lambda p: p.units.tol, problem, tol)
 
 
 @compiled
-def _test(problem: Problem, outcome: Outcome) -> tuple[Outcome, Array]:
-    """Accept unless some player gains more than the tolerance explains.
-
-    With a convex cost and residual r, moving a distance d gains at most r * (|F| + d). Constraints
-    enter at their multipliers' prices, which can only overstate a feasible deviation's gain.
-    """
-    game, z = own_game(problem.game), outcome.x
-    x, costs = z[: game.size], game.costs(z[: game.size])
-    constrained = isinstance(problem.game, Lagrangian)
-    prices = problem.game.rows_and_prices(z)[1] if constrained else 0 * x  # type: ignore[attr-defined]
-    noise = jnp.minimum(rounding(problem, z, problem(z)), 1e-14 * problem.strength)
-    slack = (jnp.clip(problem.residual(z), problem.tol, problem.ceiling) + noise) / problem.gain
-    responses = search(game, x, prices, slack)
-    reach = 1 + jnp.sqrt(per_player(game, x**2))
-    allowed = slack * reach + 256 * jnp.finfo(x.dtype).eps * jnp.abs(costs)
-    allowed += (problem.tol + 1e-14 * reach) * jnp.sqrt(per_player(game, (game(x) + prices) ** 2))
-    accepted = jnp.all((responses.gains <= allowed) & jnp.isfinite(costs))
-    return outcome._replace(accepted=accepted), z.at[: game.size].set(responses.x)
-
-
-@compiled
-def _prefer(problem: Problem, new: Outcome, old: Outcome) -> Outcome:
-    closer = problem.residual(new.x) < jnp.nan_to_num(problem.residual(old.x), nan=jnp.inf)
-    better = new.accepted | (~old.stationary & (new.stationary | closer))
+def _prefer(new: Outcome, old: Outcome) -> Outcome:
+    ours, theirs = new.verdict, old.verdict
+    closer = ours.distance < theirs.distance
+    better = ours.accepted | (~theirs.stationary & (ours.stationary | closer))
     return choose(better, new, old)._replace(iterations=new.iterations + old.iterations)
 
 
 @compiled
-def _restart(problem: Problem, responses: Array, outcome: Outcome, count: Array) -> Array:
-    """The responses that refuted the last answer, or else a new point, ever farther out."""
-    elsewhere = scattered(problem.space, count, 2.0 ** (count // 2))
-    return jnp.where(outcome.stationary & (count % 3 < 2), responses, elsewhere)
+def _restart(problem: Problem, verdict: Verdict, count: Array) -> Array:
+    """The last answer if it was only rough, the responses that refuted it, or a new point."""
+    elsewhere = scattered(problem.space, count, jnp.where(verdict.faded, 1.0, 2.0 ** (count // 2)))
+    if verdict.responses is None:
+        return elsewhere
+    moved = verdict.x.at[: verdict.responses.x.size].set(verdict.responses.x)
+    refuted = verdict.stationary & (count % 3 < 2)
+    return jnp.where(verdict.rough, verdict.x, jnp.where(refuted, moved, elsewhere))

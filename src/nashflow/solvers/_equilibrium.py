@@ -1,13 +1,19 @@
 """What `solve` returns."""
 
 import equinox as eqx
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced
+from nashflow.core._loops import unless
+from nashflow.core._sparse import SparseMatrix
+from nashflow.core.forms import AffineGame
 
-from ._responses import best_responses
+from ._constraints import Rows, constrain
+from ._isolation import is_isolated
 
 STATUSES = ("converged", "not_found", "profitable_deviation", "no_equilibrium", "infeasible")
 
@@ -33,6 +39,8 @@ class Equilibrium(eqx.Module):
     converged: Array
     code: Array
     game: Game = eqx.field(repr=False)
+    _rows: Rows | None = eqx.field(repr=False)
+    _gains: Array | None = eqx.field(repr=False)
 
     def __repr__(self) -> str:
         status = "" if is_traced(self.code) else f", status={self.status!r}"
@@ -55,10 +63,45 @@ class Equilibrium(eqx.Module):
 
     @property
     def gap(self) -> Array:
-        """The gap function at `x`, on the players' sets alone (without `constraints`)."""
-        return self.game.gap(self.x)
+        """The largest `<F(x), x - y>` over all y in the sets that keep to the constraints.
+
+        With constraints that is a program of its own. It is infinite if that cannot be solved.
+        """
+        from ._solve import solve_under
+
+        if self._rows is None:
+            return self.game.gap(self.x)
+        field, zero = self.game(self.x), SparseMatrix.zeros(self.game.size)
+        best = solve_under(AffineGame(zero, field, self.game.space), self._rows, None, None, False)
+        return jnp.where(best.converged, field @ (self.x - best.x), jnp.inf)
 
     @property
     def gains(self) -> Array:
-        """Each player's gain from a best response within its own set (without `constraints`)."""
-        return best_responses(self.game, self.x).gains
+        """What each player saves by its best deviation that keeps to the constraints."""
+        from ._solve import responses_under
+
+        def search(_: object = None) -> Array:
+            return responses_under(self.game, self._rows, self.x).gains
+
+        if self._gains is None:
+            return search()
+        judged = self.converged | (self.code == STATUSES.index("profitable_deviation"))
+        return unless(judged, search, self._gains)
+
+    @property
+    def isolated(self) -> bool:
+        """Whether no other equilibria lie right beside this one, judged by F's slopes at it.
+
+        If not, `x` is one of a continuum, or F is too flat there to tell. Equilibria may also be
+        many and far apart, if the game is not monotone; `start` looks for those.
+        """
+        if is_traced(self) or not self.converged:
+            raise InputError("`isolated` needs one converged result, outside jit, vmap and grad.")
+        z = np.zeros(self.game.size + sum(map(len, self.multipliers)))
+        z[: self.game.size] = self.x
+        if self._rows is not None:
+            for place, values in zip(
+                self._rows.split(z[self.game.size :]), self.multipliers, strict=True
+            ):
+                place[:] = values
+        return is_isolated(constrain(self.game, self._rows), z)

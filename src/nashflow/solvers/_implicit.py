@@ -1,20 +1,48 @@
 """Derivatives of an equilibrium, from the equation that it solves rather than from the search."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from nashflow.core import Game
+from nashflow.core._arrays import in_numpy
 from nashflow.core._compile import compiled
+from nashflow.core._explicit import Dense
+from nashflow.core._loops import unless
+from nashflow.core.forms import AffineGame
 
-from ._plan import DENSE, SMALL
+from ._constraints import own_game
+from ._linearised import linearised
+from ._problem import DENSE, SMALL, norm
+from ._relax import bounds, is_polyhedron, membership
+from .direct._program import Face, Program
+from .methods._linear import dense_solver, remembered
+
+Linear = Callable[[Array], Array]
+
+_UNDEFINED = (
+    "The equilibrium has no derivative: `solve` did not converge, or stopped on a kink of a cost. "
+    "Smooth the kink, or leave this game out of what is differentiated."
+)
+_UNSOLVED = (
+    "The derivative of the equilibrium could not be found: the Jacobian of its conditions is "
+    "singular, not finite, or too badly conditioned. Make the game strongly monotone, for example "
+    "with a small quadratic cost, or give a large one as a sparse `Game.affine`."
+)
+_NOT_FINITE = (
+    "The derivative of the equilibrium is not finite, since that of F or of a set is not. Look for "
+    "a root, a logarithm or a norm at zero."
+)
 
 
 def without_derivatives(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call `function` with derivatives cut off, also from values that closures hold."""
+    """Call `function` with derivatives cut off, also from values that a subclass closes over."""
     closed, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
     constants, leaves = lax.stop_gradient((closed.consts, jax.tree.leaves(arguments)))
     outputs = jax.core.eval_jaxpr(closed.jaxpr, constants, *leaves)
@@ -22,30 +50,112 @@ def without_derivatives(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 @compiled
-def as_root(game: Game, x: Array) -> Array:
-    """The equilibrium `x` itself, moving with the game so as to keep its natural map at zero."""
+def as_root(game: Game, x: Array, smooth: Array) -> Array:
+    """The equilibrium `x` itself, moving with the game so as to keep its natural map at zero.
+
+    Its derivative raises unless `smooth`, which says that the natural map is zero there.
+    """
+    game = jax.tree.map(lambda a: _finite_slope(a) if eqx.is_inexact_array(a) else a, game)
 
     def equation(x: Array) -> Array:
         return game.space.natural_map(x, game(x))
 
-    return lax.custom_root(equation, x, lambda _, x: x, _solve_linear)
+    def solve_linear(linear: Linear, right: Array) -> Array:
+        solve = partial(_checked, *lax.stop_gradient((game, x)), smooth)
+        forward, backward = partial(solve, False), partial(solve, True)
+        return lax.custom_linear_solve(linear, right, forward, backward)
+
+    return lax.custom_root(equation, x, lambda _, x: x, solve_linear)
 
 
-def _solve_linear(linear: Callable[[Array], Array], right: Array) -> Array:
-    if right.size > DENSE:
-        return lax.custom_linear_solve(linear, right, _gmres, _gmres)
-    matrix = jax.jacfwd(linear)(jnp.zeros(right.shape, right.dtype))
-    largest = jnp.abs(matrix).max(axis=1)
+@jax.custom_jvp
+def _finite_slope(value: Array) -> Array:
+    """`value`. A derivative that passes through it, in either direction, must be finite."""
+    return value
+
+
+@_finite_slope.defjvp
+def _finite_slope_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    def check(_: Linear, slope: Array) -> Array:
+        return eqx.error_if(slope, ~jnp.isfinite(slope).all(), _NOT_FINITE)
+
+    return primals[0], lax.custom_linear_solve(lambda slope: slope, tangents[0], check, check)
+
+
+def _checked(
+    game: Game, x: Array, smooth: Array, transposed: bool, linear: Linear, right: Array
+) -> Array:
+    """The solution of `linear`(v) = `right`. Nothing is asked of a member whose `right` is zero."""
+    asked = jnp.any(right != 0)
+    right = eqx.error_if(right, asked & ~smooth, _UNDEFINED)
+
+    def solves(v: Array) -> Array:
+        return norm(linear(v) - right) <= 1e-6 * norm(right)
+
+    if right.size <= SMALL:
+        v = _least_movement(linear, right, transposed)
+        # Of many equilibria the nearest is followed, so what varies among them need not be met.
+        solved = jnp.isfinite(v).all() if transposed else solves(v)
+    else:
+        v = _factored(game, x, linear, right, transposed)
+        v = unless(solves(v), lambda _: _gmres(linear, right), v)
+        solved = solves(v)
+    return eqx.error_if(jnp.where(asked, v, 0.0), asked & ~solved, _UNSOLVED)
+
+
+def _least_movement(linear: Linear, right: Array, transposed: bool) -> Array:
+    matrix = jax.jacfwd(linear)(jnp.zeros_like(right))
+    matrix = matrix.T if transposed else matrix
+    largest = abs(matrix).max(axis=1, keepdims=True)
     scale = 1 / jnp.where(largest > 0, largest, 1.0)
-    if right.size > SMALL:
-        return jnp.linalg.solve(scale[:, None] * matrix, scale * right)
-    # Where equilibria are not isolated the matrix is singular; this picks the least movement.
-    return jnp.linalg.pinv(scale[:, None] * matrix) @ (scale * right)
+    inverse = jnp.linalg.pinv(scale * matrix) * scale.T
+    return (inverse.T if transposed else inverse) @ right
 
 
-def _gmres(linear: Callable[[Array], Array], right: Array) -> Array:
-    """The solution, or NaN if it was not reached."""
-    x, _ = jax.scipy.sparse.linalg.gmres(linear, right, tol=1e-11, restart=30, maxiter=300)
-    return jnp.where(
-        jnp.linalg.norm(linear(x) - right) <= 1e-8 * jnp.linalg.norm(right), x, jnp.nan
-    )
+def _factored(game: Game, x: Array, linear: Linear, right: Array, transposed: bool) -> Array:
+    """By sparse factors on the host where the set allows, or dense ones; NaN if neither serves."""
+    own = own_game(game)
+    sparse = right.size > DENSE or (isinstance(own, AffineGame) and own.is_sparse)
+    if sparse and is_polyhedron(game.space):
+        wished = game.space.project(x - game(x))
+        solve = partial(_on_face, transposed=transposed)
+        arguments = linearised(game, x), wished, right
+        result = jax.ShapeDtypeStruct(right.shape, right.dtype)
+        return jax.pure_callback(solve, result, *arguments, vmap_method="sequential")
+    if right.size > DENSE:
+        return jnp.nan * right
+    return dense_solver(jax.jacfwd(linear)(jnp.zeros_like(right)))(right)
+
+
+def _on_face(game: Game, projected: Any, right: Any, transposed: bool) -> np.ndarray:
+    """The natural map's derivative is the identity where bounds hold, and F's on the face."""
+    game, projected, right = in_numpy((game, projected, right))
+    if isinstance(own_game(game).explicit_form, Dense) and len(right) > 2 * DENSE:
+        return np.nan * right
+    program, sums = Program.of(game), membership(game.space).matrix
+    if not (np.isfinite(program.offset).all() and program.can_be_factored()):
+        return np.nan * right
+    lower, upper = bounds(game.space)
+    moving = (lower < projected) & (projected < upper)
+    free = np.append(moving, sums @ moving.astype(float) > 0)
+    conditions, n = program.conditions, len(right)
+    try:
+        face = remembered(_face, game, free)
+    except RuntimeError:  # SuperLU's way of saying that the matrix is singular
+        return np.nan * right
+    v = np.zeros(program.size)
+    if transposed:
+        v[free] = face.solve(np.append(right, np.zeros(len(v) - n))[free], transposed=True)
+        held = np.where(moving, 0.0, right - (conditions.T @ v)[:n])
+        return (held + v[:n] - sums.T @ v[n:]).astype(right.dtype)
+    v[:n] = np.where(moving, 0.0, right)
+    v[free] = face.solve((np.append(right, -(sums @ right)) - conditions @ v)[free])
+    return v[:n].astype(right.dtype)
+
+
+def _face(game: Game, free: np.ndarray) -> Face:
+    return Face(Program.of(game).conditions, free)
+
+
+def _gmres(linear: Linear, right: Array) -> Array:
+    return jax.scipy.sparse.linalg.gmres(linear, right, tol=1e-11, restart=30, maxiter=300)[0]

@@ -1,87 +1,175 @@
-"""A game as the methods see it: in useful units, with a test of when it is solved."""
+"""A game as the methods and the referee see it: in units that nothing tiny can hide in."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from nashflow.core import AbstractSet, Game
+from nashflow.core import AbstractSet, Box, Game
+from nashflow.core._affine import is_affine
+from nashflow.core._arrays import in_numpy, namespace, segment_sum
 from nashflow.core._compile import compiled
+from nashflow.core._function import blank
+from nashflow.core._game import NumPyGame
+from nashflow.core._kinks import kinks
 
-norm = jnp.linalg.norm
+from ._constraints import own_game, rows_of
+from ._relax import is_polyhedron
 
-FARTHEST = 1e8  # Beyond this, a small residual may be an accident of rounding
+TINY = 32  # Up to this size, Newton's method is the cheapest way in
+SMALL = 256  # Up to this size, a dense Jacobian costs next to nothing
+DENSE = 3000  # Up to this size, a dense Jacobian is affordable
+
+_FAINT = 1e-2  # A factor of the set on which F is weaker than this is weighted up to it
+
+
+class Units(eqx.Module):
+    """The scales of a game, taken around its set's default point, and what its trace shows.
+
+    Attributes:
+        gain: What F is multiplied by, so that a faint map is not solved trivially; at least 1.
+        strength: The size of the multiplied map on the set's own directions; at least 1.
+        weight: The same as `gain`, on top of it, for each factor of the set. One per coordinate.
+        length: For each coordinate, the width of its factor of the set, if that is under 1.
+        tol: The residual to reach, in these units.
+        ceiling: The largest residual of the multiplied map that rounding errors may excuse.
+        affine: Whether F is known to be affine.
+        kinked: Whether a cost may have a kink or a jump.
+    """
+
+    gain: Array
+    strength: Array
+    weight: Array
+    length: Array
+    tol: Array
+    ceiling: Array
+    affine: bool = eqx.field(static=True)
+    kinked: bool = eqx.field(static=True)
 
 
 class Problem(Game):
-    """`game` with its map multiplied by `gain` >= 1, so that a faint map is not solved trivially.
+    """`game`, with or without multipliers, and its map multiplied by `units.gain`.
 
     Attributes:
-        strength: The size of the multiplied map on the set's own directions; at least 1.
-        tol: The residual to reach.
-        ceiling: The largest residual accepted when rounding errors keep it above `tol`.
+        searched: Whether a small residual leaves open that a player gains by deviating.
+        is_numpy: Whether all its arrays are NumPy's, so that judging it compiles nothing.
     """
 
     game: Game
-    gain: Array
-    strength: Array
-    tol: Array
-    ceiling: Array
+    units: Units
+    searched: bool = eqx.field(static=True)
+    is_numpy: bool = eqx.field(static=True, default=False)
 
     @property
     def space(self) -> AbstractSet:
         return self.game.space
 
+    @property
+    def tol(self) -> Array:
+        return self.units.tol
+
     def __call__(self, x: Array) -> Array:
-        return self.gain * self.game(x)
+        return self.units.gain * self.game(x)
+
+    def step(self, x: Array, field: Array) -> Array:
+        """The natural map in these units, where the map is `field`. It is zero at equilibria."""
+        length = self.units.length
+        return self.space.natural_map(x, length * self.units.weight * field) / length
+
+    def residual(self, x: Array) -> Array:
+        return norm(self.step(x, self(x)))
 
 
-class Iterate(NamedTuple):
-    """The best point so far. `solved` says that its residual was checked and is small enough."""
+def is_explicit(game: Game) -> bool:
+    """Whether the game, its set and its constraints are all affine and run in NumPy."""
+    own, rows = own_game(game), rows_of(game)
+    library = isinstance(own, NumPyGame) and own.runs_in_numpy
+    return library and is_polyhedron(game.space) and not (rows and rows.curved)
 
-    x: Array
-    residual: Array
-    solved: Array
-    iterations: Array
+
+def pose(game: Game, tol: Any, lenient: Any) -> Problem:
+    """`game` as a problem. If `lenient`, rounding may excuse `tol` relative to the size of F."""
+    return Problem(game, _compiled_units(game, tol, lenient), _is_searched(own_game(game)))
+
+
+def pose_in_numpy(game: Game, tol: float, lenient: bool) -> Problem:
+    """The same without compiling, for a game that `is_explicit`."""
+    game = in_numpy(game)
+    units = Units(*_scales(game, tol, lenient), affine=True, kinked=False)
+    return Problem(game, units, _is_searched(own_game(game)), is_numpy=True)
+
+
+def _is_searched(game: Game) -> bool:
+    return game.has_costs and not game.smooth_convex
 
 
 @compiled
-def pose(
-    game: Game, start: Array | None, tol: Any, lenient: Any
-) -> tuple[tuple[Any, ...], Iterate]:
-    """The numbers that make `game` a `Problem`, and the first iterate.
+def _compiled_units(game: Game, tol: Any, lenient: Any) -> Units:
+    own, x = own_game(game), blank(own_game(game).size)
+    kinked = _is_searched(own) and bool(kinks(lambda y: own.deviation_costs(y, y), x))
+    return Units(*_scales(game, tol, lenient), affine=is_affine(own), kinked=kinked)
 
-    If `lenient`, rounding errors excuse a residual of up to `tol` relative to the map's size.
-    """
-    space = game.space
+
+def _scales(game: Game, tol: Any, lenient: Any) -> tuple[Any, ...]:
+    space, n = game.space, own_game(game).size
     centre = space.default_point()
-    nearby = space.project(centre + 0.1 * (1 + jnp.abs(centre)) * ripple(game.size))
-    size = jnp.maximum(*(_finite(norm(space.tangent(game(x)))) for x in (centre, nearby)))
-    gain = jnp.where((size > 0) & (size < 1), 1 / size, 1.0)
-    strength = jnp.maximum(size, 1.0)
-    units = gain, strength, tol * jnp.ones(()), tol * gain * jnp.where(lenient, strength, 1.0)
-    x = centre if start is None else start
-    return units, Iterate(x, jnp.full((), jnp.inf, x.dtype), jnp.array(False), jnp.zeros((), int))
+    xp = namespace(game, centre)
+    direction = ripple(game.size, xp=xp)
+    nearby = space.project(centre + 0.1 * (1 + abs(centre)) * direction)
+    # With their multipliers at zero, constraints add nothing to the size of F.
+    fields = each(game, xp.stack([centre, nearby]) * (xp.arange(game.size) < n)[None])
+    sizes = xp.maximum(*(finite(by_factor(space, space.tangent(field))) for field in fields))
+    size = xp.maximum(*(norm(finite(space.tangent(field))) for field in fields))
+    gain = 1 / xp.where((size > 0) & (size < 1), size, 1.0)
+    # Far enough below the others, a factor's F is more likely rounding error than faint.
+    faint = (sizes * gain < _FAINT) & (sizes > 1e-14 * size)
+    weight = _FAINT / xp.where(faint, sizes * gain, _FAINT)
+    length = _widths(space, centre, direction)
+    if n < game.size:
+        slopes = abs(fields[1, n:] - fields[0, n:]) / (norm((nearby - centre)[:n]) + 1e-300)
+        prices = norm(sizes[:n]) / xp.where(slopes > 0, slopes, np.inf)
+        length = xp.concatenate([length[:n], xp.where((prices > 0) & (prices < 1), prices, 1.0)])
+    strength = xp.maximum(size, 1.0)
+    ceiling = tol * gain * xp.where(lenient, strength, 1.0)
+    return gain, strength, weight, length, tol * xp.ones(()), ceiling
 
 
-@compiled
-def keep_better(problem: Problem, best: Iterate, x: Array, iterations: Array) -> Iterate:
-    """Check a method's answer `x`, and keep it unless `best` is better."""
-    field = problem(x)
-    step = problem.space.natural_map(x, field)
-    residual, noise = norm(step), rounding(problem, x, field)
-    lost = (noise > 1e-3 * problem.strength) & (norm(x) > FARTHEST)
-    residual = jnp.where(jnp.isfinite(residual) & ~lost, residual, jnp.inf)
-    # The set caps the residual, so against a huge map's noise it is judged on a weakened map.
-    weak = jnp.minimum(1.0, 1e-10 * (1 + norm(x)) / noise)
-    drowned = norm(problem.space.natural_map(x, weak * field)) <= weak * noise
-    solved = (residual <= problem.tol) | (drowned & (residual <= problem.ceiling))
-    if not problem.space.bounded:
-        solved &= ~((residual > noise) & _recedes(problem, x, step))
-    better = jnp.where(solved == best.solved, residual <= best.residual, solved)
-    kept = choose(better, Iterate(x, residual, solved, iterations), best)
-    return kept._replace(iterations=best.iterations + iterations)
+def _widths(space: AbstractSet, centre: Array, direction: Array) -> Array:
+    """A chord of each factor, unless it is over 1 or too short for rounding to resolve."""
+    xp = namespace(space, centre)
+    chord = by_factor(space, space.minimize_linear(direction) - space.minimize_linear(-direction))
+    width = xp.maximum(chord, 1e-6 * by_factor(space, centre))
+    return xp.where((chord > 0) & (width < 1), width, 1.0)
+
+
+def by_factor(space: AbstractSet, v: Array) -> Array:
+    """For each coordinate, the norm of `v` over its factor of the set."""
+    if isinstance(space, Box):
+        return abs(v)
+    factor = space.factor_of
+    return segment_sum(v * v, factor, space.n_factors)[factor] ** 0.5
+
+
+def each(function: Callable[[Array], Any], points: Array) -> Any:
+    """`function` of each row, stacked. Under a trace it is compiled only once."""
+    if isinstance(points, np.ndarray):
+        return np.stack([function(point) for point in points])
+    return jax.lax.map(function, points)
+
+
+def norm(v: Array) -> Array:
+    """The Euclidean norm, in NumPy or in JAX."""
+    return namespace(v).linalg.norm(v)
+
+
+def finite(v: Array) -> Array:
+    """`v` with zeros where it is NaN or infinite."""
+    xp = namespace(v)
+    return xp.where(xp.isfinite(v), v, 0.0)
 
 
 def choose(condition: Array, new: Any, old: Any) -> Any:
@@ -89,13 +177,14 @@ def choose(condition: Array, new: Any, old: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), new, old)
 
 
-def ripple(size: int, index: Any = 0) -> Array:
+def ripple(size: int, index: Any = 0, xp: Any = jnp) -> Array:
     """The `index`-th of a sequence of vectors that fill [-1, 1] evenly, with no visible structure.
 
     It stands in for random numbers, whose generator takes longer to compile than a whole method.
     """
-    place = jnp.arange(1.0, size + 1)
-    return 2 * ((place**2 * 0.6180339887498949 + index * (jnp.sqrt(place + 0.91) % 1)) % 1) - 1
+    place = xp.arange(1.0, size + 1)
+    turns = place**2 * 0.6180339887498949 + index * xp.sqrt(place + 0.91)
+    return 2 * (turns - xp.floor(turns)) - 1
 
 
 def scattered(space: AbstractSet, index: Any, reach: Any) -> Array:
@@ -104,28 +193,3 @@ def scattered(space: AbstractSet, index: Any, reach: Any) -> Array:
     edge = space.minimize_linear(direction) - centre
     edge = jnp.where(jnp.isfinite(edge), edge, -reach * jnp.sign(direction))
     return space.project(centre + 1.1 * jnp.abs(direction) * edge)
-
-
-def _finite(value: Array) -> Array:
-    return jnp.where(jnp.isfinite(value), value, 0.0)
-
-
-def rounding(problem: Problem, x: Array, field: Array) -> Array:
-    """How far rounding errors can move the residual, judged by disturbing the last bits of x."""
-    unit = 16 * jnp.finfo(x.dtype).eps
-    moved = problem(x * (1 + unit * jnp.sign(ripple(x.size))))
-    return _finite(norm(moved - field)) + unit * norm(field) * problem.space.bounded
-
-
-def _recedes(problem: Problem, x: Array, step: Array) -> Array:
-    """Whether the residual is small only because F fades towards infinity, as -1/x does.
-
-    Twice as far out, such a map still pushes outwards, but more weakly.
-    """
-    space = problem.space
-    offset = x - space.default_point()
-    endless = jnp.isinf(space.minimize_linear(step))
-    leaving = endless & (step * offset < 0) & (jnp.abs(step) >= 0.1 * jnp.abs(step).max())
-    farther = problem(x + jnp.where(leaving, offset, 0.0))
-    fading = (farther * step > 0) & (jnp.abs(farther) < 0.9 * jnp.abs(step))
-    return jnp.any(leaving & fading)

@@ -2,45 +2,33 @@
 
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
-from nashflow.core import AbstractSet, Ball, Blocks, Box, Copies, Game, Product, Reals, Simplices
+from nashflow.core import AbstractSet, Ball, Blocks, Box, Copies, Game, Simplices
+from nashflow.core._arrays import namespace
+from nashflow.core._sparse import SparseMatrix
 
-from ._constraints import AbstractConstraint, constrain
-
-
-class Membership(AbstractConstraint):
-    """What a set that starts at coordinate `first` demands beyond its bounds."""
-
-    space: Any
-    first: int = eqx.field(static=True)
-    player: None = eqx.field(static=True, default=None)
-
-    @property
-    def equality(self) -> bool:
-        return isinstance(self.space, Simplices)
-
-    def rows(self, game: Game, x: Array) -> Array:
-        space: Any = self.space
-        own = x[self.first : self.first + space.size]
-        if isinstance(space, Simplices):
-            return space.sum(own) - space.mass
-        if isinstance(space, Copies):
-            return jax.vmap(_overshoot)(space.stacked, own.reshape(space.count, -1))
-        return _overshoot(space, own)[None]
+from ._constraints import Curved, Rows, constrain
 
 
-def factors(space: AbstractSet) -> tuple[AbstractSet, ...]:
-    """The unlike sets of which `space` is the product."""
-    return space.factors if isinstance(space, Blocks) else (space,)
+def factors(space: AbstractSet) -> list[tuple[Any, int]]:
+    """The unlike sets of which `space` is the product, each with its first coordinate."""
+    sets = space.factors if isinstance(space, Blocks) else (space,)
+    return list(zip(sets, np.cumsum([0, *(s.size for s in sets[:-1])]).tolist(), strict=True))
+
+
+def is_polyhedron(space: AbstractSet) -> bool:
+    """Whether the set is made of the library's boxes and simplices."""
+    return all(isinstance(s, Box | Simplices) for s, _ in factors(space))
 
 
 def can_relax(space: AbstractSet) -> bool:
     """Whether `relax` knows the set; a user's own sets offer only their projection."""
-    kinds = [s.stacked if isinstance(s, Copies) else s for s in factors(space)]
+    kinds = [s.stacked if isinstance(s, Copies) else s for s, _ in factors(space)]
     return all(isinstance(s, Box | Simplices | Ball) for s in kinds)
 
 
@@ -48,19 +36,46 @@ def relax(game: Game) -> Game:
     """An equivalent game on a box, with multipliers after the strategy's coordinates."""
     if isinstance(game.space, Box):
         return game
-    boxes, constraints, first = [], [], 0
-    for space in factors(game.space):
-        boxes.append(_bounds(space))
-        if not isinstance(space, Box):
-            constraints.append(Membership(space, first))
-        first += space.size
-    return constrain(game, constraints, Product(boxes))
+    return constrain(game, membership(game.space), Box(*bounds(game.space)))
 
 
-def _bounds(space: AbstractSet) -> Box:
-    if isinstance(space, Simplices):
-        return Box(0.0, jnp.where(space.active & space.spread(space.mass > 0), jnp.inf, 0.0))
-    return space if isinstance(space, Box) else Reals(space.size)
+def bounds(space: AbstractSet) -> tuple[Any, Any]:
+    """The lower and upper bounds that `membership` leaves out."""
+    xp = namespace(space)
+    lower, upper = [], []
+    for s, _ in factors(space):
+        if isinstance(s, Simplices):
+            lower.append(xp.zeros(s.size))
+            upper.append(xp.where(s.active & s.spread(s.mass > 0), np.inf, 0.0))
+        else:
+            lower.append(s.lower if isinstance(s, Box) else xp.full(s.size, -np.inf))
+            upper.append(s.upper if isinstance(s, Box) else xp.full(s.size, np.inf))
+    return xp.concatenate(lower), xp.concatenate(upper)
+
+
+def membership(space: AbstractSet) -> Rows:
+    """What the set demands beyond its bounds: each simplex's sum, then each ball's radius."""
+    xp = namespace(space)
+    groups, columns, masses = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
+    curved, n_balls = [], 0
+    for s, first in factors(space):
+        if isinstance(s, Simplices):
+            groups.append(s.group + sum(map(len, masses)))
+            columns.append(first + np.arange(s.size))
+            masses.append(s.mass)
+        elif not isinstance(s, Box):
+            curved.append(Curved(Partial(_overshoots, s), first, first + s.size, None))
+            n_balls += s.n_factors
+    mass, column = xp.concatenate(masses), np.concatenate(columns)
+    shape = len(mass), space.size
+    sums = SparseMatrix.of_entries(xp.concatenate(groups), column, np.ones(len(column)), shape)
+    return Rows(sums, mass, tuple(curved), np.arange(len(mass) + n_balls) < len(mass))
+
+
+def _overshoots(balls: Any, x: Array) -> Array:
+    if isinstance(balls, Copies):
+        return jax.vmap(_overshoot)(balls.stacked, x.reshape(balls.count, -1))
+    return _overshoot(balls, x)[None]
 
 
 def _overshoot(ball: Any, x: Array) -> Array:

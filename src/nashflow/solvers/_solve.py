@@ -1,7 +1,6 @@
 """The entry point: check the request, find an equilibrium, and certify it or say why not."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -14,33 +13,43 @@ from nashflow.core import Game
 from nashflow.core._arrays import is_traced
 from nashflow.core._compile import compiled
 
-from ._constraints import AbstractConstraint, Lagrangian, constrain, own_game
-from ._diagnosis import diagnose
-from ._driver import Outcome, find
+from ._constraints import Constraints, Rows, constrain, own_game, rows_of, stack
+from ._diagnosis import diagnose, early_proof
+from ._driver import Outcome, search
 from ._equilibrium import STATUSES, Equilibrium
 from ._implicit import as_root, without_derivatives
-from ._problem import Problem, pose
-from .direct import Answer, solve_directly
+from ._problem import is_explicit, pose, pose_in_numpy
+from .direct import solve_directly
+from .referee import BestResponses, judge, judge_own, respond
+
+
+class _Request(NamedTuple):
+    """A game with any multipliers, and what the caller asked of its solution."""
+
+    game: Game
+    start: Any
+    tol: Any
+    lenient: Any
 
 
 def solve(
     game: Game,
     tol: float | None = None,
     *,
-    constraints: AbstractConstraint | Sequence[AbstractConstraint] = (),
+    constraints: Constraints = (),
     start: Any = None,
     strict: bool = True,
 ) -> Equilibrium:
     """Find an equilibrium and check it. `jit`, `vmap` and `grad` work through this function.
 
-    The method follows from the game's size and structure. An answer is accepted when its natural
-    residual is within the tolerance and, in a game given by costs, no player is found to gain more
-    by deviating than that tolerance explains.
+    The method follows from the game's size and structure. Whichever it is, one referee accepts the
+    answer: its natural residual is within the tolerance, it is not running away to infinity and,
+    in a game given by costs, no player is found to gain by deviating.
 
     Args:
         game: Any game. If it is not monotone, the search may fail, but the checks still hold.
-        tol: The largest residual accepted, tightened in proportion where F is smaller than 1. By
-            default 1e-8, or the level of rounding errors where F is so large that they exceed it.
+        tol: The largest residual accepted, tightened in proportion where F or the set is smaller
+            than 1. By default 1e-8, or the level of rounding errors where they exceed it.
         constraints: `Linear` and `Inequality` constraints. Shared ones give the variational
             equilibrium, at which all players face the same multipliers.
         start: A feasible joint strategy to begin from. Never required.
@@ -50,47 +59,59 @@ def solve(
         NotConverged: No equilibrium was certified. The message says why, and `result` holds the
             best point. Under a JAX transformation it is a runtime error of JAX.
     """
+    _check_game(game)
+    return solve_under(game, stack(game, constraints), tol, start, strict)
+
+
+def solve_under(game: Game, rows: Rows | None, tol: Any, start: Any, strict: bool) -> Equilibrium:
+    """`solve`, with constraints that are stacked already."""
+    lenient, tol = tol is None, _checked_tolerance(tol)
+    if rows is None and (own := game.own_equilibrium(tol)) is not None:
+        return _own_result(*own, tol, strict)
+    start = None if start is None else game.point(start, "start")
+    game = constrain(game, rows)
+    if rows is not None and start is not None:
+        start = game.space.default_point().at[: start.size].set(start)
+    request = _Request(game, start, tol, lenient)
+    outcome = None if is_traced(request) else _find_by_value(request)
+    if outcome is None:
+        return _solve_traced(request, strict)
+    if outcome.verdict.accepted:
+        return _package(game, outcome, 0)
+    status, message = diagnose(pose(game, tol, lenient), outcome.verdict)
+    return _failure(_package(game, outcome, STATUSES.index(status)), message, strict)
+
+
+def best_responses(game: Game, x: Any, *, constraints: Constraints = ()) -> BestResponses:
+    """Search each player's set for a better strategy, while the others stay at `x`.
+
+    The search descends from `x`, from points spread over the set, and from each bound. Every gain
+    reported is attained, so it is a lower bound on the true one; it is tight for smooth convex
+    costs of moderate conditioning.
+
+    Args:
+        constraints: What a deviation must keep to. One that `x` breaks may not be broken further.
+    """
+    _check_game(game)
+    return responses_under(game, stack(game, constraints), game.point(x))
+
+
+def responses_under(game: Game, rows: Rows | None, x: Array) -> BestResponses:
+    """`best_responses`, with constraints that are stacked already."""
+    return respond(pose(constrain(game, rows), _checked_tolerance(None), True), x, x)
+
+
+def solve_for_point(game: Game) -> tuple[Any, Any]:
+    """`x` and `converged` of `solve`, for callers with many games."""
+    found = solve(game, strict=False)
+    return found.x, found.converged
+
+
+def _check_game(game: Any) -> None:
     if not isinstance(game, Game):
         raise InputError(
             f"`game` is a {type(game).__name__}. Build one with `nf.Game` or `nf.games`."
         )
-    lenient, tol = tol is None, _checked_tolerance(tol)
-    constraints = list(constraints) if isinstance(constraints, Sequence) else [constraints]
-    if constraints and game.refine_every is not None:
-        raise InputError(
-            "`constraints` need fixed coordinates, but this game discovers new ones as it is "
-            "played. Build it with fixed routes."
-        )
-    if not constraints and (own := game.own_equilibrium(tol)) is not None:
-        return _package(own[0], Outcome(own[1], jnp.array(True), jnp.array(True), jnp.array(0)))
-    start = None if start is None else game.point(start, "start")
-    if constraints:
-        game = constrain(game, constraints)
-        start = None if start is None else game.space.default_point().at[: start.size].set(start)
-    if is_traced((game, start, tol)):
-        return _solve_traced(game, start, tol, lenient, strict)
-    if (answer := solve_directly(game, start, tol)) is not None:
-        return _package_direct(game, answer)
-    units, first = pose(game, start, tol, lenient)
-    if is_traced(first) or is_traced(units):
-        return _solve_traced(game, start, tol, lenient, strict)
-    problem = Problem(game, *units)
-    result = _package(game, find(problem, first))
-    if result.converged:
-        return result
-    status, message = diagnose(problem, result)
-    result = eqx.tree_at(lambda r: r.code, result, jnp.array(STATUSES.index(status)))
-    if strict:
-        raise NotConverged(message, result)
-    return result
-
-
-def solve_for_point(game: Game) -> tuple[Any, Any]:
-    """`x` and `converged` of `solve`, for callers with many games: a direct answer stays NumPy."""
-    if not is_traced(game) and (answer := solve_directly(game, None, _checked_tolerance(None))):
-        return answer.x, True
-    found = solve(game, strict=False)
-    return found.x, found.converged
 
 
 def _checked_tolerance(tol: Any) -> Any:
@@ -107,53 +128,72 @@ def _checked_tolerance(tol: Any) -> Any:
     return float(tol)
 
 
-def _solve_traced(game: Game, start: Any, tol: Any, lenient: bool, strict: bool) -> Equilibrium:
-    outcome = _find_by_value(*jax.lax.stop_gradient((game, start, tol)), lenient)
+def _find_by_value(request: _Request) -> Outcome | None:
+    """Search with known numbers, compiling only what is needed; None if a trace is under way."""
+    game, start, tol, lenient = request
+    if is_explicit(game):
+        problem = pose_in_numpy(game, float(tol), lenient)
+        first = None if start is None else np.asarray(start)
+        z, steps = solve_directly(problem, first) or (None, 0)
+        if z is None and early_proof(problem):
+            z = problem.space.default_point()
+            return Outcome(judge(problem, z), steps)
+        if z is not None:
+            if is_traced(verdict := judge(problem, z)):
+                return None
+            if verdict.accepted:
+                return Outcome(verdict, steps)
+    problem = pose(jax.device_put(game), tol, lenient)
+    return None if is_traced(problem) else search(problem, start)
+
+
+def _solve_traced(request: _Request, strict: bool) -> Equilibrium:
+    """Under `grad` alone the numbers are known, so the search is the one of an eager call."""
+    game, lenient = request.game, request.lenient
+    known = _Request(*jax.lax.stop_gradient(request[:3]), lenient)
+    outcome = None if is_traced(known) else _find_by_value(known)
     if outcome is None:
-        outcome = without_derivatives(_pose_and_find, game, start, tol, lenient)
-    x = outcome.x
-    if strict and (is_traced(outcome) or not outcome.accepted):
+        outcome = without_derivatives(_pose_and_search, request)
+    verdict = outcome.verdict
+    x = jnp.asarray(verdict.x)
+    if strict and (is_traced(verdict) or not verdict.accepted):
         message = "`solve` found no equilibrium. Call it outside jit, vmap and grad to learn why."
-        x = eqx.error_if(x, ~outcome.accepted, message)
-    return _package(game, outcome._replace(x=as_root(game, x)))
-
-
-def _find_by_value(game: Game, start: Any, tol: Any, lenient: bool) -> Outcome | None:
-    """Under `grad` alone the numbers are known, so only the methods that are needed compile."""
-    if is_traced((game, start, tol)):
-        return None
-    if (answer := solve_directly(game, start, float(tol))) is not None:
-        return Outcome(*jax.device_put((answer.x, np.True_, np.True_, np.asarray(answer.steps))))
-    units, first = pose(game, start, tol, lenient)
-    return None if is_traced((units, first)) else find(Problem(game, *units), first)
+        x = eqx.error_if(x, ~verdict.accepted, message)
+    x = as_root(game, x, verdict.accepted & ~jnp.asarray(verdict.on_kink))
+    failure = jnp.where(verdict.stationary, STATUSES.index("profitable_deviation"), 1)
+    code = jnp.where(verdict.accepted, 0, failure)
+    return _package(game, outcome._replace(verdict=verdict._replace(x=x)), code)
 
 
 @compiled
-def _pose_and_find(game: Game, start: Any, tol: Any, lenient: Any) -> Outcome:
-    units, first = pose(game, start, tol, lenient)
-    return find(Problem(game, *units), first)
+def _pose_and_search(request: _Request) -> Outcome:
+    return search(pose(request.game, request.tol, request.lenient), request.start)
 
 
-def _package(game: Game, outcome: Outcome) -> Equilibrium:
-    x, residual, multipliers, code = _report(game, outcome)
-    return Equilibrium(
-        x, residual, multipliers, outcome.iterations, outcome.accepted, code, own_game(game)
+def _own_result(game: Game, x: Array, tol: float, strict: bool) -> Equilibrium:
+    verdict = judge_own(game, x, tol)
+    if is_traced(verdict):
+        raise InputError("A game that has its own solver cannot be solved under `jit`.")
+    result = _package(game, Outcome(verdict, 0), int(not verdict.accepted))
+    message = f"The game's own solver gave a point whose relative gap is not within {tol:.3g}."
+    return result if verdict.accepted else _failure(result, message, strict)
+
+
+def _failure(result: Equilibrium, message: str, strict: bool) -> Equilibrium:
+    if strict:
+        raise NotConverged(message, result)
+    return result
+
+
+def _package(game: Game, outcome: Outcome, code: Any) -> Equilibrium:
+    verdict, rows, n = outcome.verdict, rows_of(game), own_game(game).size
+    z = verdict.x if is_traced(verdict.x) else np.asarray(verdict.x)
+    if isinstance(z, np.ndarray):
+        z.flags.writeable = False
+    x, residual, steps, accepted, code = (
+        a if isinstance(a, Array) else jax.device_put(np.asarray(a))
+        for a in (z[:n], verdict.residual, outcome.iterations, verdict.accepted, code)
     )
-
-
-def _package_direct(game: Game, answer: Answer) -> Equilibrium:
-    parts = [answer.x]
-    if isinstance(game, Lagrangian):
-        parts = np.split(answer.x, np.cumsum([game.game.size, *game.counts[:-1]]))
-    scalars = np.asarray(answer.residual), np.asarray(answer.steps), np.asarray(True), np.asarray(0)
-    (x, *multipliers), (residual, steps, accepted, code) = jax.device_put((parts, scalars))
-    return Equilibrium(x, residual, tuple(multipliers), steps, accepted, code, own_game(game))
-
-
-@compiled
-def _report(game: Game, outcome: Outcome) -> tuple[Any, ...]:
-    z = outcome.x
-    multipliers = game.multipliers(z) if isinstance(game, Lagrangian) else ()
-    failure = jnp.where(outcome.stationary, STATUSES.index("profitable_deviation"), 1)
-    residual = jax.lax.stop_gradient(game.residual(z))
-    return z[: own_game(game).size], residual, multipliers, jnp.where(outcome.accepted, 0, failure)
+    multipliers = () if rows is None else rows.split(z[n:])
+    gains = None if verdict.responses is None else verdict.responses.gains
+    return Equilibrium(x, residual, multipliers, steps, accepted, code, own_game(game), rows, gains)

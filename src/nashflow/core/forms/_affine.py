@@ -9,14 +9,14 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core._arrays import numbers
 from nashflow.core._explicit import Dense
-from nashflow.core._game import Game
+from nashflow.core._game import Game, NumPyGame
 from nashflow.core._sparse import SparseMatrix, as_matrix
 from nashflow.core.sets import AbstractSet, Box, Reals
 
 from ._map import joint_space
 
 
-class AffineGame(Game):
+class AffineGame(NumPyGame):
     """F(x) = matrix @ x + offset."""
 
     matrix: Any  # Dense, or a SparseMatrix

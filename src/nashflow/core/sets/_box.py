@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, numbers, on_device, workable
+from nashflow.core._arrays import is_traced, namespace, numbers, on_device, workable
 from nashflow.core._compile import compiled_alone
 
 from ._base import AbstractSet, as_shape
@@ -46,18 +46,21 @@ class Box(AbstractSet):
 
     @property
     def factor_of(self) -> Array:
-        return jnp.arange(self.size, dtype=jnp.int32)
+        return namespace(self).arange(self.size, dtype=np.int32)
 
     @compiled_alone
     def project(self, x: Array) -> Array:
-        return jnp.where(x <= self.lower, self.lower, jnp.where(x >= self.upper, self.upper, x))
+        xp = namespace(self, x)
+        return xp.where(x <= self.lower, self.lower, xp.where(x >= self.upper, self.upper, x))
 
     def default_point(self) -> Array:
         xp, lower, upper = workable(self.lower, self.upper)
-        return on_device(centre(lower, upper, xp))
+        centre = _place(lower, upper, 0.5, 1.0, 0.0, xp)
+        return centre if namespace(self) is np else on_device(centre)
 
     def minimize_linear(self, g: Array) -> Array:
-        return jnp.where(g > 0, self.lower, jnp.where(g < 0, self.upper, self.default_point()))
+        xp = namespace(self, g)
+        return xp.where(g > 0, self.lower, xp.where(g < 0, self.upper, self.default_point()))
 
     def sample(self, key: Array) -> Array:
         u = jax.random.uniform(key, (self.size,), minval=jnp.finfo(float).eps)
@@ -65,11 +68,12 @@ class Box(AbstractSet):
 
     def natural_map(self, x: Array, g: Array) -> Array:
         # Never forms x - g, in which a large x would swallow g and fake a zero.
+        xp = namespace(self, x, g)
         low, high = x - self.upper, x - self.lower
-        return jnp.where(g >= high, high, jnp.where(g <= low, low, g))
+        return xp.where(g >= high, high, xp.where(g <= low, low, g))
 
     def tangent(self, v: Array) -> Array:
-        return jnp.where(self.lower < self.upper, v, 0.0)
+        return namespace(self, v).where(self.lower < self.upper, v, 0.0)
 
 
 class Orthant(Box):
@@ -84,11 +88,6 @@ class Reals(Box):
 
     def __init__(self, shape: int | Sequence[int] = ()) -> None:
         super().__init__(-np.inf, np.inf, shape)
-
-
-def centre(lower: Any, upper: Any, xp: Any) -> Any:
-    """A box's default point, worked out by the array library `xp`."""
-    return _place(lower, upper, 0.5, 1.0, 0.0, xp)
 
 
 def _place(lower: Any, upper: Any, fraction: Any, offset: Any, free: Any, xp: Any = jnp) -> Any:

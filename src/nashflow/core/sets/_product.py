@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, on_device
+from nashflow.core._arrays import is_traced, namespace, on_device
 from nashflow.core._compile import compiled_alone
 
 from ._base import AbstractSet
@@ -57,20 +57,20 @@ class Blocks(AbstractSet):
     @property
     def factor_of(self) -> Array:
         firsts = itertools.accumulate((s.n_factors for s in self.factors), initial=0)
-        return jnp.concatenate(
+        return namespace(self).concatenate(
             [s.factor_of + k for s, k in zip(self.factors, firsts, strict=False)]
         )
 
     def split(self, x: Array) -> list[Array]:
         """The part of `x` that belongs to each of `factors`."""
-        return jnp.split(x, np.cumsum([s.size for s in self.factors[:-1]]))
+        return namespace(self, x).split(x, np.cumsum([s.size for s in self.factors[:-1]]))
 
     @compiled_alone
     def project(self, x: Array) -> Array:
         return self._each("project", self.split(x))
 
     def default_point(self) -> Array:
-        return jnp.concatenate([s.default_point() for s in self.factors])
+        return namespace(self).concatenate([s.default_point() for s in self.factors])
 
     def minimize_linear(self, g: Array) -> Array:
         return self._each("minimize_linear", self.split(g))
@@ -86,7 +86,8 @@ class Blocks(AbstractSet):
 
     def _each(self, method: str, *parts: Any) -> Array:
         rows = zip(self.factors, *parts, strict=True)
-        return jnp.concatenate([getattr(s, method)(*own) for s, *own in rows])
+        results = [getattr(s, method)(*own) for s, *own in rows]
+        return namespace(results).concatenate(results)
 
 
 class Copies(AbstractSet):

@@ -1,6 +1,5 @@
 """Products of scaled simplices, held as one set."""
 
-from collections.abc import Callable
 from copy import copy
 from typing import Any
 
@@ -11,12 +10,11 @@ import numpy as np
 from jax import Array, lax
 
 from nashflow._errors import InputError
-from nashflow.core._arrays import is_traced, numbers, on_device
-from nashflow.core._compile import compiled, compiled_alone, is_eager
+from nashflow.core._arrays import is_traced, namespace, numbers, on_device
+from nashflow.core._compile import compiled_alone
+from nashflow.core._loops import repeat
 
 from ._base import AbstractSet, as_shape
-
-_MANY_GROUPS = 10_000
 
 
 class Simplices(AbstractSet):
@@ -69,7 +67,7 @@ class Simplices(AbstractSet):
     @property
     def counts(self) -> Array:
         """The number of active coordinates in each group, as floats."""
-        return self.sum(jnp.ones(self.size))
+        return self.sum(namespace(self).ones(self.size))
 
     @property
     def n_factors(self) -> int:
@@ -85,43 +83,43 @@ class Simplices(AbstractSet):
 
     def sum(self, v: Array) -> Array:
         """Each group's sum over its active coordinates."""
-        return self._reduce(jnp.sum, jax.ops.segment_sum, jnp.where(self.active, v, 0))
+        return self._reduce("sum", v, 0)
 
     def max(self, v: Array) -> Array:
         """Each group's maximum over its active coordinates; -inf if it has none."""
-        return self._reduce(jnp.max, jax.ops.segment_max, jnp.where(self.active, v, -jnp.inf))
+        return self._reduce("max", v, -np.inf)
 
     def min(self, v: Array) -> Array:
         """Each group's minimum over its active coordinates; inf if it has none."""
-        return self._reduce(jnp.min, jax.ops.segment_min, jnp.where(self.active, v, jnp.inf))
+        return self._reduce("min", v, np.inf)
 
     def spread(self, per_group: Array) -> Array:
         """Give every coordinate its group's value."""
+        if namespace(self, per_group) is np:
+            return per_group[self.group]
         if self.width is not None:
             return jnp.repeat(per_group, self.width)
         return per_group.at[self.group].get(indices_are_sorted=True, mode="promise_in_bounds")
 
     def normalize(self, weights: Array) -> Array:
         """Scale nonnegative weights to each group's mass."""
+        xp = namespace(self, weights)
         total = self.sum(weights)
-        scale = self.mass / jnp.where(total > 0, total, 1.0)
-        return jnp.where(self.active, weights * self.spread(scale), 0.0)
-
-    def project(self, x: Array) -> Array:
-        many = self.width is not None and self.n_groups >= _MANY_GROUPS
-        return _project_in_pieces(self, x) if many and is_eager() else self._project(x)
+        scale = self.mass / xp.where(total > 0, total, 1.0)
+        return xp.where(self.active, weights * self.spread(scale), 0.0)
 
     @compiled_alone
-    def _project(self, x: Array) -> Array:
+    def project(self, x: Array) -> Array:
+        xp = namespace(self, x)
+        fixed: Any = (lambda tree: tree) if xp is np else lax.stop_gradient
         # Measuring from the largest coordinate keeps the mass from being lost to rounding.
-        x = jnp.where(self.active, x - self.spread(lax.stop_gradient(self.max(x))), 0.0)
-        find = _support if self.width is None else _above_level
-        support = find(*lax.stop_gradient((self, x)))
+        x = xp.where(self.active, x - self.spread(fixed(self.max(x))), 0.0)
+        support = _support(*fixed((self, x)))
         shifted = x - self.spread(self._level(x, support))
-        return jnp.where(support & ~(shifted <= 0), shifted, jnp.where(jnp.isnan(x), x, 0.0))
+        return xp.where(support & ~(shifted <= 0), shifted, xp.where(xp.isnan(x), x, 0.0))
 
     def default_point(self) -> Array:
-        return self.normalize(jnp.ones(self.size))
+        return self.normalize(namespace(self).ones(self.size))
 
     def minimize_linear(self, g: Array) -> Array:
         return self.normalize((g == self.spread(self.min(g))).astype(float))
@@ -130,18 +128,27 @@ class Simplices(AbstractSet):
         return self.normalize(jax.random.exponential(key, (self.size,)))
 
     def tangent(self, v: Array) -> Array:
-        mean = self.sum(v) / jnp.maximum(self.counts, 1)
-        return jnp.where(self.active & self.spread(self.mass > 0), v - self.spread(mean), 0.0)
+        xp = namespace(self, v)
+        mean = self.sum(v) / xp.maximum(self.counts, 1)
+        return xp.where(self.active & self.spread(self.mass > 0), v - self.spread(mean), 0.0)
 
-    def _reduce(self, dense: Callable[..., Array], ragged: Callable[..., Array], v: Array) -> Array:
+    def _reduce(self, name: str, v: Array, neutral: float) -> Any:
+        xp = namespace(self, v)
+        v = xp.where(self.active, v, neutral)
         if self.width is not None:
-            return dense(v.reshape(-1, self.width), axis=1)
+            return getattr(xp, name)(v.reshape(-1, self.width), axis=1)
+        if xp is np:
+            totals = np.full(self.n_groups, neutral, v.dtype)
+            {"sum": np.add, "max": np.maximum, "min": np.minimum}[name].at(totals, self.group, v)
+            return totals
+        ragged = getattr(jax.ops, f"segment_{name}")
         return ragged(v, self.group, self.n_groups, indices_are_sorted=True)
 
     def _level(self, x: Array, support: Array) -> Array:
         """What to subtract from each group so that its entries on `support` sum to the mass."""
-        excess = self.sum(jnp.where(support, x, 0.0)) - self.mass
-        return excess / jnp.maximum(self.sum(support.astype(x.dtype)), 1)
+        xp = namespace(self, x)
+        excess = self.sum(xp.where(support, x, 0.0)) - self.mass
+        return excess / xp.maximum(self.sum(support.astype(x.dtype)), 1)
 
 
 class Simplex(Simplices):
@@ -151,43 +158,23 @@ class Simplex(Simplices):
         super().__init__(np.zeros(as_shape(n, "n"), dtype=np.int32), mass)
 
 
-@compiled
-def _project_in_pieces(space: Simplices, x: Array) -> Array:
-    """A few groups at a time, which stay in the cache and need only their own number of passes."""
-
-    def one(row: tuple[Array, Array, Array]) -> Array:
-        x, mass, active = row
-        return Simplices(np.zeros(x.size, np.int32), mass, active).project(x)
-
-    shape = space.n_groups, -1
-    rows = x.reshape(shape), space.mass[:, None], space.active.reshape(shape)
-    return lax.map(one, rows, batch_size=64).ravel()
-
-
 def _support(space: Simplices, x: Array) -> Array:
-    """Michelot's method: drop the coordinates under the level until none is. Group maxima are 0."""
+    """Michelot's method: raise each group's level until no coordinate drops under it.
 
-    def shrink(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        support, _ = state
-        kept = support & (x >= space.spread(space._level(x, support)))
-        return kept, jnp.any(kept != support)
-
-    start = space.active & (x >= -space.spread(space.mass))
-    return lax.while_loop(lambda state: state[1], shrink, (start, jnp.array(True)))[0]
-
-
-def _above_level(space: Simplices, x: Array) -> Array:
-    """The same, carrying only each group's level, which is faster where spreading it is free."""
+    Each group's largest coordinate is 0.
+    """
+    xp = namespace(space, x)
 
     def above(level: Array) -> Array:
         return space.active & (x >= space.spread(level))
 
     def rise(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        level = jnp.maximum(state[0], space._level(x, above(state[0])))
-        return level, jnp.any(level > state[0])
+        level = xp.maximum(state[0], space._level(x, above(state[0])))
+        return level, xp.any(level > state[0])
 
-    start = -space.mass.astype(jnp.result_type(x, space.mass))
-    return above(lax.while_loop(lambda state: state[1], rise, (start, jnp.array(True)))[0])
+    start = -space.mass.astype(xp.result_type(x, space.mass)), xp.array(True)
+    loop: Any = repeat if xp is np else lax.while_loop
+    return above(loop(lambda state: state[1], rise, start)[0])
 
 
 def _checked_group(group: Any) -> np.ndarray:

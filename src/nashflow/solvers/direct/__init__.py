@@ -1,9 +1,10 @@
-"""Methods for games whose map is explicit. They run in NumPy, so nothing is compiled.
+"""Methods for affine games on polyhedra, in NumPy or a library, so that nothing is compiled.
 
-Each ends in an answer that is exact but for rounding, or gives up and leaves the game to the
+Each proposes answers that are exact but for rounding, or gives up and leaves the game to the
 compiled methods.
 """
 
-from ._direct import Answer, solve_directly
+from ._direct import solve_directly
+from ._program import Program
 
-__all__ = ["Answer", "solve_directly"]
+__all__ = ["Program", "solve_directly"]

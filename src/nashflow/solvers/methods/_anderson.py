@@ -43,7 +43,7 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
         x = space.project(state.z)
         field, slot = problem(x), state.steps % memory
         image = x - step_size * field
-        move, residual = (image - state.z) * lax.rsqrt(step_size), norm(space.natural_map(x, field))
+        move, residual = (image - state.z) * lax.rsqrt(step_size), norm(problem.step(x, field))
         images, moves = state.images.at[slot].set(image), state.moves.at[slot].set(move)
         products = moves @ move
         gram = state.gram.at[slot].set(products).at[:, slot].set(products)
@@ -57,7 +57,7 @@ def anderson(problem: Problem, x: Array) -> tuple[Array, Array]:
         return (state.residual > problem.tol) & (state.idle < patience) & (state.steps < _MAX_STEPS)
 
     ring, gram = jnp.zeros((memory, x.size)), jnp.zeros((memory, memory))
-    residual, zero = norm(space.natural_map(x, field)), jnp.array(0)
+    residual, zero = norm(problem.step(x, field)), jnp.array(0)
     first = _State(
         x - step_size * field, ring, ring, gram, x, residual, jnp.inf + residual, zero, zero
     )

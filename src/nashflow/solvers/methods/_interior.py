@@ -123,24 +123,24 @@ def interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
 
 @compiled
 def sparse_interior_point(problem: Problem, x: Array) -> tuple[Array, Array]:
-    """The method with sparse factorisations, for an affine map on a box."""
-    matrix = problem.game.affine_form[0] * problem.gain  # type: ignore[index]
-    shift = 1e-15 * jnp.abs(matrix.data).max(initial=0)
+    """The method with sparse factorisations, for an affine map on a polyhedron."""
+    game = relax(problem.game)
 
     def solver(_: Array, barrier: Array) -> Callable[[Array], Array]:
-        return sparse_solver(matrix, barrier + shift)
+        return sparse_solver(problem.game, barrier)
 
-    return follow_path(problem, solver, x, partial(_read, problem), _weight(problem) * problem.tol)
+    z = game.space.default_point().at[: x.size].set(x)
+    return follow_path(game, solver, z, partial(_read, problem), _weight(problem) * problem.tol)
 
 
 def _read(problem: Problem, z: Array) -> tuple[Array, Array]:
     x = problem.space.project(z[: problem.size])
-    return x, norm(problem.space.natural_map(x, _weight(problem) * problem(x)))
+    return x, norm(problem.step(x, _weight(problem) * problem(x)))
 
 
 def _weight(problem: Problem) -> Array:
     """Weakens a huge map, whose rounding errors would hide which point is the best."""
-    return jnp.minimum(1.0, 1e6 / problem.strength)
+    return jnp.minimum(1.0, 1e6 / problem.units.strength)
 
 
 def follow_path(

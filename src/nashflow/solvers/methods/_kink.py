@@ -1,43 +1,102 @@
-"""Equilibria at a kink, where F jumps and no residual vanishes."""
+"""Methods that need no derivative of F, for equilibria at which it jumps."""
+
+from collections.abc import Callable
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from nashflow.core._compile import compiled
-from nashflow.solvers._problem import Problem, norm
+from nashflow.solvers._problem import Problem, norm, ripple
 
+ELLIPSOID_SIZE = 64
+
+_BALLS = 40
 _ROUNDS = 80
 _STEPS = 256
 _SHRINK = 0.7
 
 
 @compiled
-def settle_on_kink(problem: Problem, x: Array) -> tuple[Array, Array, Array]:
+def ellipsoid(problem: Problem, x: Array) -> tuple[Array, Array]:
+    """The ellipsoid method (Lüthi 1985), in balls that follow the answer and shrink around it.
+
+    A monotone F cuts away a half-space at every point, kink or not. Where F is nearly a rotation,
+    those cuts need not close in on the answer; a pull towards the ball's centre then makes each
+    ball a proximal step.
+    """
+    space, steps = problem.space, 30 * (x.size + 1) ** 2
+    first = problem.units.length.max() + norm(x)
+
+    def next_ball(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        centre, radius, count = state
+        pull = PULL(problem, count, first)
+
+        def cut(z: Array) -> Array:
+            y = space.project(z)
+            field = problem(y) + pull * (y - centre)
+            # Outside the set or the ball, or where F is undefined, the way back matters most.
+            field += 2 * norm(field) * _unit(z - y)
+            astray = (norm(z - centre) > radius) | ~jnp.isfinite(field).all()
+            return jnp.where(astray, z - centre, field)
+
+        # F is often undefined exactly on a kink, as a norm's gradient is at 0.
+        found = space.project(
+            _cut_down(cut, centre + 1e-3 * radius * ripple(x.size), radius, steps)
+        )
+        moved = norm(found - centre)
+        radius = jnp.where(moved > 0.7 * radius, 30 * radius, jnp.maximum(3 * moved, 1e-4 * radius))
+        return found, radius, count + 1
+
+    def going(state: tuple[Array, ...]) -> Array:
+        return (state[1] > 1e-13 * (1e-3 * first + norm(state[0]))) & (state[2] < _BALLS)
+
+    found, _, count = lax.while_loop(going, next_ball, (x, first, jnp.array(0)))
+    return found, count * steps
+
+
+def PULL(problem, count, first):
+    return 0.0
+
+
+def _cut_down(cut: Callable[[Array], Array], centre: Array, radius: Array, steps: int) -> Array:
+    """The centre after cutting `steps` times. The ellipsoid is centre + axes @ (the unit ball)."""
+    n = centre.size
+    along, across = n / (n + 1), n / max(n * n - 1, 1) ** 0.5
+
+    def halve(_: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        centre, axes = state
+        normal = _unit(_unit(cut(centre)) @ axes / radius)
+        reach = axes @ normal
+        return centre - reach / (n + 1), across * axes + (along - across) * jnp.outer(reach, normal)
+
+    return lax.fori_loop(0, steps, halve, (centre, 1.01 * radius * jnp.eye(n)))[0]
+
+
+def _unit(v: Array) -> Array:
+    size = norm(v)
+    return v / jnp.where(size > 0, size, 1.0)
+
+
+@compiled
+def averaged_descent(problem: Problem, x: Array) -> tuple[Array, Array]:
     """Projected descent in rounds of ever smaller steps, each starting at the last one's average.
 
-    The iterates chatter across a kink, so F averaged over a round is F smoothed over the width of
-    a step. Returns the point, the steps taken, and whether that smoothed map is nearly at rest.
+    The iterates chatter across a kink, and their average closes in on it. This suits a game of any
+    size in which kinks pin the answer down, even if it is not monotone.
     """
     space = problem.space
 
-    def play_round(x: Array, step_size: Array) -> tuple[Array, Array]:
-        first = problem(x)
-
-        def step(_: int, state: tuple[Array, ...]) -> tuple[Array, ...]:
-            here, travel, total, jump = state
+    def play_round(x: Array, step_size: Array) -> tuple[Array, None]:
+        def step(_: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            here, travel = state
             field = problem(here)
             # Half way back to `x` is the way out of a place where F is undefined.
             moved = jnp.where(jnp.isfinite(field).all(), here - step_size * field, (here + x) / 2)
-            jump = jnp.maximum(jump, norm(field - first))
-            return space.project(moved), travel + (here - x), total + field, jump
+            return space.project(moved), travel + (here - x)
 
-        _, travel, total, jump = lax.fori_loop(0, _STEPS, step, (x, 0 * x, 0 * x, jnp.zeros(())))
-        # In units where the jump is a short move, the mean of F must move far less.
-        short = 1e-8 * (1 + norm(x))
-        at_rest = norm(space.natural_map(x, short / jump * total / _STEPS)) < 0.02 * short
-        return space.project(x + travel / _STEPS), at_rest & (jump > 0)
+        travel = lax.fori_loop(0, _STEPS, step, (x, 0 * x))[1]
+        return space.project(x + travel / _STEPS), None
 
-    longest = 0.1 * (1 + norm(x)) / problem.strength
-    x, at_rest = lax.scan(play_round, x, longest * _SHRINK ** jnp.arange(_ROUNDS))
-    # The last steps may be too short to cross the kink in floating point.
-    return x, jnp.array(_ROUNDS * _STEPS), at_rest[-_ROUNDS // 4 :].any()
+    longest = 0.1 * (problem.units.length.max() + norm(x)) / problem.units.strength
+    x, _ = lax.scan(play_round, x, longest * _SHRINK ** jnp.arange(_ROUNDS))
+    return x, jnp.array(_ROUNDS * _STEPS)

@@ -1,6 +1,5 @@
 """Linear systems that may be singular or badly scaled."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,8 +9,9 @@ import numpy as np
 import scipy
 from jax import Array
 
-# A sparse matrix whose band would hold more entries than this is left to iterative methods.
-_MAX_BAND_ENTRIES = 1e8
+from nashflow._digest import digest
+from nashflow.core import Game
+from nashflow.solvers.direct import Program
 
 
 def dense_solver(matrix: Array) -> Callable[[Array], Array]:
@@ -23,38 +23,45 @@ def dense_solver(matrix: Array) -> Callable[[Array], Array]:
     return lambda right: jax.scipy.linalg.lu_solve(factors, scale * right)
 
 
-def sparse_solver(matrix: Any, diagonal: Array) -> Callable[[Array], Array]:
-    """Solve with a `BCOO` matrix plus a diagonal, on the host. NaN if it would fill in too much."""
+def sparse_solver(game: Game, diagonal: Array) -> Callable[[Array], Array]:
+    """Solve with the conditions of an explicit game plus a diagonal, on the host.
+
+    The solution is NaN if the factors would fill in too much.
+    """
 
     def solve(right: Array) -> Array:
-        arguments = matrix.data, matrix.indices.astype(jnp.int32), diagonal, right
         result = jax.ShapeDtypeStruct(right.shape, right.dtype)
-        return jax.pure_callback(_solve_sparse, result, *arguments, vmap_method="sequential")
+        return jax.pure_callback(_solve, result, game, diagonal, right, vmap_method="sequential")
 
     return solve
 
 
-def _solve_sparse(data: Any, indices: Any, diagonal: Any, right: Any) -> np.ndarray:
+def _solve(game: Game, diagonal: Any, right: Any) -> np.ndarray:
     right = np.asarray(right)
-    key = (np.asarray(data, float), np.asarray(indices), np.asarray(diagonal, float))
-    factors = _factor_sparse(*(array.tobytes() for array in key))
+    factors = remembered(_factor, game, diagonal)
     return (np.nan * right if factors is None else factors.solve(right)).astype(right.dtype)
 
 
-@functools.lru_cache(maxsize=1)
-def _factor_sparse(data: bytes, indices: bytes, diagonal: bytes) -> Any:
-    """Cached by content, since each factorisation serves two callbacks in a row."""
-    shift = scipy.sparse.diags_array(np.frombuffer(diagonal))
-    rows, columns = np.frombuffer(indices, np.int32).reshape(-1, 2).T
-    matrix = (
-        scipy.sparse.coo_array((np.frombuffer(data), (rows, columns)), shift.shape) + shift
-    ).tocsc()
-    place = np.argsort(scipy.sparse.csgraph.reverse_cuthill_mckee(matrix))
-    reach = np.zeros(len(place))
-    np.maximum.at(reach, np.maximum(place[rows], place[columns]), abs(place[rows] - place[columns]))
-    if reach.sum() > _MAX_BAND_ENTRIES:
+def _factor(game: Game, diagonal: Any) -> Any:
+    program = Program.of(game)
+    if not program.can_be_factored():
         return None
+    shift = np.asarray(diagonal) + 1e-15 * abs(program.conditions.data).max(initial=0)
     try:
-        return scipy.sparse.linalg.splu(matrix)
+        return scipy.sparse.linalg.splu(
+            (program.conditions + scipy.sparse.diags_array(shift)).tocsc()
+        )
     except RuntimeError:  # SuperLU's way of saying that the matrix is singular
         return None
+
+
+_LAST: dict[tuple[Any, str], Any] = {}
+
+
+def remembered(factor: Callable[..., Any], *arguments: Any) -> Any:
+    """`factor(*arguments)`, reused if the last call had the same: callbacks ask several times."""
+    key = factor, digest(jax.tree.leaves(arguments))
+    if (factors := _LAST.get(key)) is None:
+        _LAST.clear()
+        factors = _LAST[key] = factor(*arguments)
+    return factors

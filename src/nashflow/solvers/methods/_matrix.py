@@ -68,7 +68,7 @@ def pruned_matrix_game(problem: Problem, _: Array) -> tuple[Array, Array]:
 
 
 def _matrix(problem: Problem) -> Array:
-    return problem.gain * cast(Array, problem.game.zero_sum_matrix)
+    return problem.units.gain * cast(Array, problem.game.zero_sum_matrix)
 
 
 def _scout(matrix: Array) -> tuple[Array, Array]:

@@ -51,7 +51,7 @@ def _iterate(
     problem: Problem, x: Array, direction: Callable[..., Array], goal: Array
 ) -> tuple[Array, Array]:
     def equation(x: Array) -> Array:
-        return problem.space.natural_map(x, problem(x))
+        return problem.step(x, problem(x))
 
     def step(state: _State) -> _State:
         x, residual = _backtrack(problem, state, direction(equation, state.x))
@@ -73,7 +73,7 @@ def _backtrack(problem: Problem, state: _State, direction: Array) -> tuple[Array
     def attempt(trial: tuple[Array, ...]) -> tuple[Array, ...]:
         length = 0.4 ** trial[2]
         x = problem.space.project(state.x + length * direction)
-        residual = norm(problem.space.natural_map(x, problem(x)))
+        residual = norm(problem.step(x, problem(x)))
         enough = (residual <= (1 - 1e-2 * length) * state.residual) | (state.residual < problem.tol)
         return x, residual, trial[2] + 1, enough | (trial[2] >= _MAX_BACKTRACKS)
 

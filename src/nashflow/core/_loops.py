@@ -1,6 +1,6 @@
 """Control flow that runs in Python on concrete values, and as JAX loops on traced ones.
 
-An ordinary call of `solve` thus compiles only the methods that it needs.
+An ordinary call of `solve` thus compiles only the methods that it needs, or nothing at all.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from nashflow.core._arrays import is_traced
+from ._arrays import is_traced
 
 
 def repeat(going: Callable[[Any], Any], body: Callable[[Any], Any], state: Any) -> Any:

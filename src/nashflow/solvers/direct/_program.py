@@ -1,0 +1,150 @@
+"""An affine game on a polyhedron, as plain matrices."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+
+from nashflow.core import Box, Game, Simplices
+from nashflow.core._arrays import in_numpy
+from nashflow.core._explicit import Dense
+from nashflow.core._sparse import entries, to_dense, to_scipy
+from nashflow.solvers._constraints import Rows, own_game, rows_of
+from nashflow.solvers._problem import DENSE
+from nashflow.solvers._relax import bounds, membership
+
+_MOST_WORK = 2e11  # A factorisation of more operations than this is left to iterative methods
+
+
+@dataclass(frozen=True)
+class Program:
+    """F(x) = matrix @ x + offset on lower <= x <= upper, under linear rows.
+
+    The rows are the game's constraints and then its simplices' sums: `rows @ x <= bound`, or `==`
+    where `equality`. With one multiplier each, z = (x, multipliers) is an equilibrium of the map
+    `conditions @ z + constants` on the box `limits`.
+    """
+
+    matrix: Any
+    offset: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    parts: tuple[Rows, ...]
+
+    @staticmethod
+    def of(game: Game) -> "Program":
+        """The program of a concrete game that `is_explicit`."""
+        game = in_numpy(game)
+        own: Any = own_game(game)
+        form = own.explicit_form
+        matrix, offset = (own.matrix, own.offset) if form is None else form.dense()
+        parts = rows_of(game), None if isinstance(own.space, Box) else membership(own.space)
+        return Program(matrix, offset, *bounds(own.space), tuple(filter(None, parts)))
+
+    @cached_property
+    def bound(self) -> np.ndarray:
+        return np.concatenate([[], *(part.bound for part in self.parts)])
+
+    @cached_property
+    def equality(self) -> np.ndarray:
+        return np.concatenate([np.zeros(0, bool), *(part.equality for part in self.parts)])
+
+    @property
+    def size(self) -> int:
+        """The number of variables and multipliers."""
+        return len(self.offset) + len(self.bound)
+
+    @property
+    def limits(self) -> tuple[np.ndarray, np.ndarray]:
+        lower = np.append(self.lower, np.where(self.equality, -np.inf, 0.0))
+        return lower, np.append(self.upper, np.full(len(self.bound), np.inf))
+
+    @property
+    def constants(self) -> np.ndarray:
+        return np.append(self.offset, self.bound)
+
+    def dense_conditions(self) -> Dense:
+        if not self.parts:
+            return Dense(to_dense(self.matrix), self.offset)
+        rows = np.vstack([to_dense(part.matrix) for part in self.parts])
+        blocks = [[to_dense(self.matrix), rows.T], [-rows, np.zeros((len(rows), len(rows)))]]
+        return Dense(np.block(blocks), self.constants)
+
+    @cached_property
+    def sparse_matrix(self) -> Any:
+        return to_scipy(self.matrix)
+
+    @cached_property
+    def rows(self) -> Any:
+        parts = [to_scipy(part.matrix) for part in self.parts]
+        if len(parts) == 1:
+            return parts[0]
+        return scipy.sparse.vstack([scipy.sparse.csc_array((0, len(self.offset))), *parts], "csc")
+
+    @cached_property
+    def conditions(self) -> Any:
+        if not self.parts:
+            return self.sparse_matrix
+        blocks = [[self.sparse_matrix, self.rows.T], [-self.rows, None]]
+        return scipy.sparse.block_array(blocks, format="csc")
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether F is constant, so that the game is a linear program."""
+        return not entries(self.matrix)[2].any()
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether F is the gradient of a quadratic, judged along one direction."""
+        probe = np.cos(np.arange(len(self.offset)) ** 2.0)
+        image = self.matrix @ probe
+        return bool(np.linalg.norm(image - self.matrix.T @ probe) <= 1e-12 * np.linalg.norm(image))
+
+    def is_bimatrix(self, space: Simplices) -> bool:
+        """Whether the loss on each simplex depends only on the other."""
+        rows, columns, values = entries(self.matrix)
+        return not values[space.group[rows] == space.group[columns]].any()
+
+    def can_be_factored(self) -> bool:
+        return self.size <= 2 * DENSE or self.factoring_work() <= _MOST_WORK
+
+    def factoring_work(self) -> float:
+        """A bound on the operations that factor the conditions, from their band once reordered."""
+        pattern = abs(self.conditions) + abs(self.conditions.T)
+        crowded = np.diff(pattern.indptr) > 10 * self.size**0.5  # These are best left until last
+        pattern = pattern[~crowded][:, ~crowded].tocoo()
+        reach = np.zeros(pattern.shape[0])
+        if pattern.nnz:
+            place = np.argsort(scipy.sparse.csgraph.reverse_cuthill_mckee(pattern.tocsr(), True))
+            np.maximum.at(reach, place[pattern.row], place[pattern.row] - place[pattern.col])
+        return float(np.sum((reach + crowded.sum()) ** 2) + float(crowded.sum()) ** 3)
+
+
+class Face:
+    """The conditions on the `free` coordinates, factored, while the rest stay where they are.
+
+    They are singular where equilibria or multipliers are many. So the factors are of a slightly
+    shifted matrix, and refinement removes the shift wherever a solution exists.
+    """
+
+    def __init__(self, conditions: Any, free: np.ndarray) -> None:
+        self._matrix = matrix = conditions[free][:, free].tocsc()
+        scale = np.ones(matrix.shape[0])
+        for _ in range(3):  # Ruiz's equilibration
+            lengths = np.sqrt(scale**2 * (matrix.power(2) @ scale**2))
+            scale /= np.sqrt(np.where(lengths > 0, lengths, 1.0))
+        shifted = matrix + scipy.sparse.diags_array(1e-14 / scale**2)
+        self._factors = scipy.sparse.linalg.splu(shifted.tocsc())
+
+    def solve(self, right: np.ndarray, transposed: bool = False) -> np.ndarray:
+        matrix = self._matrix.T if transposed else self._matrix
+        x, left = np.zeros(len(right)), right
+        for _ in range(50):
+            moved = x + self._factors.solve(left, "T" if transposed else "N")
+            before, left = np.linalg.norm(left), right - matrix @ moved
+            if not np.linalg.norm(left) < 0.95 * before:
+                break
+            x = moved
+        return x

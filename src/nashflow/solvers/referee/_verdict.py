@@ -1,0 +1,109 @@
+"""The tests that an answer must pass, in order."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from nashflow.core import Game
+from nashflow.core._compile import compiled
+from nashflow.core._loops import both, negate, unless
+from nashflow.solvers._constraints import own_game, rows_of
+from nashflow.solvers._problem import Problem, finite
+
+from ._players import Seats
+from ._responses import BestResponses, respond, respond_to_prices
+from ._rest import check_rest, rounding
+from ._runaway import runs_away
+from ._subgradients import is_affordable, rests_on_kink
+
+
+class Verdict(NamedTuple):
+    """What the referee made of a point, which holds a strategy and then any multipliers.
+
+    Attributes:
+        residual: The game's natural residual there, and `distance` the same in the problem's units.
+        stationary: Whether the first-order conditions hold, and not just by F fading away.
+        on_kink: Whether they hold only for an average of gradients.
+        faded: Whether they seem to hold only because F fades towards infinity.
+        responses: Each player's best deviation, where one was searched for.
+        rough: Whether every gain that is too large is no more than the residual accounts for.
+        accepted: Whether every test passed.
+    """
+
+    x: Array
+    residual: Array
+    distance: Array
+    stationary: Array
+    on_kink: Array
+    faded: Array
+    responses: BestResponses | None
+    rough: Array
+    accepted: Array
+
+
+def judge(problem: Problem, x: Array) -> Verdict:
+    """Put a candidate to every test, on the user's own game, costs and constraints."""
+    game, units, no = own_game(problem.game), problem.units, np.False_
+    passed, distance, residual = check_rest(problem, x)
+    on_kink = faded = no
+    if units.kinked and is_affordable(game):
+        on_kink = unless(passed, lambda _: rests_on_kink(problem, x), no)
+    if not (game.space.bounded or units.affine):
+        faded = unless(negate(passed), lambda _: runs_away(problem, x), no)
+    stationary: Any = both(passed, negate(faded)) | both(on_kink, True)
+    verdict = Verdict(x, residual, distance, stationary, on_kink, faded, None, no, stationary)
+    if not problem.searched:
+        return verdict
+    staying = BestResponses(np.zeros(game.size, x.dtype), np.zeros(game.n_players, x.dtype))
+    verdict = verdict._replace(responses=staying)
+    verdict = unless(negate(stationary), lambda v: _test_deviations(problem, v), verdict)
+    if rows_of(problem.game) is None:
+        return verdict
+    doubted = both(stationary, negate(verdict.accepted))
+    return unless(negate(doubted), lambda v: _test_feasible_deviations(problem, v), verdict)
+
+
+@compiled
+def _test_deviations(problem: Problem, verdict: Verdict) -> Verdict:
+    return _weigh(problem, verdict, respond_to_prices(problem, verdict.x))
+
+
+@compiled
+def _test_feasible_deviations(problem: Problem, verdict: Verdict) -> Verdict:
+    """Prices overstate the gains of a cost that is not convex, so look again without them."""
+    assert verdict.responses is not None
+    feasible = _weigh(problem, verdict, respond(problem, verdict.x, verdict.responses.x))
+    return feasible._replace(rough=feasible.rough & verdict.rough)
+
+
+def _weigh(problem: Problem, verdict: Verdict, responses: BestResponses) -> Verdict:
+    """Accept if no gain is over ten times the tolerance, in the player's units, plus rounding."""
+    game, units, z = own_game(problem.game), problem.units, verdict.x
+    n, seats, eps = game.size, Seats(game), jnp.finfo(z.dtype).eps
+    x, field, costs = z[:n], problem(z), game.costs(z[:n])
+    slope = seats.norm(finite(field[:n])) / units.gain
+    noise = seats.mean(rounding(problem, z, field)[:n]) / units.gain
+    distance, size = seats.norm(responses.x - x), seats.norm(x)
+    unit = seats.mean(units.length[:n] / units.weight[:n]) / units.gain
+    allowed = 10 * problem.tol * unit + 256 * eps * abs(costs) + noise * (distance + size)
+    allowed += slope * (jnp.minimum(verdict.residual, problem.tol) + 256 * eps * size)
+    small = (responses.gains <= allowed) & jnp.isfinite(costs)
+    explained = responses.gains <= allowed + problem.tol / units.gain * distance
+    rough = explained.all() & ~small.all()
+    return verdict._replace(responses=responses, rough=rough, accepted=small.all())
+
+
+def judge_own(game: Game, x: Array, tol: float) -> Verdict:
+    """Judge the answer of a game's own solver, by its gap relative to its total cost."""
+    residual, accepted = _within_gap(game, x, tol)
+    no = np.False_
+    return Verdict(x, residual, residual, accepted, no, no, None, no, accepted)
+
+
+@compiled
+def _within_gap(game: Game, x: Array, tol: Array) -> tuple[Array, Array]:
+    total = abs(finite(game(x) * x)).sum()
+    small = abs(game.gap(x)) <= (tol + 256 * jnp.finfo(x.dtype).eps) * total
+    return game.residual(x), small & game.space.contains(x, 1e-7)
