@@ -32,6 +32,7 @@ def search(problem: Problem, start: Array | None) -> Outcome:
     Each turn of the one loop proposes a candidate and has it judged, so that a traced call compiles
     every method and the referee once.
     """
+    first = _centre(problem) if start is None else start
     detours = _kink_methods(problem)
     turns = len(detours) + (_STARTS if problem.size <= SMALL else 2)
 
@@ -45,7 +46,7 @@ def search(problem: Problem, start: Array | None) -> Outcome:
             best = run_plan(aimed, answer[0], (count == 0) | last.rough, start is not None)
             return best.x, best.iterations
 
-        answer = unless(on_detour, follow_plan, (pick(on_detour, kept.verdict.x, x), 0 * count))
+        answer = unless(on_detour, follow_plan, (pick(on_detour, first, x), 0 * count))
         for place, method in enumerate(detours, 1):
             due = both(on_detour, count == place)
             answer = unless(negate(due), lambda a, m=method: m(problem, a[0]), answer)  # type: ignore[misc]
@@ -58,9 +59,8 @@ def search(problem: Problem, start: Array | None) -> Outcome:
     def going(state: tuple[Any, ...]) -> Any:
         return both(state[0] < turns, negate(state[3].verdict.accepted))
 
-    x = _centre(problem) if start is None else start
-    nothing = _no_verdict(problem, x)
-    return repeat(going, turn, (0, x, nothing, Outcome(nothing, 0)))[3]
+    nothing = _no_verdict(problem, first)
+    return repeat(going, turn, (0, first, nothing, Outcome(nothing, 0)))[3]
 
 
 def _kink_methods(problem: Problem) -> list[Any]:
@@ -77,7 +77,7 @@ def _centre(problem: Problem) -> Array:
 def _no_verdict(problem: Problem, x: Array) -> Verdict:
     """Zeros in the shape of a verdict, which a traced loop needs before its first turn."""
     if not isinstance(x, jax.core.Tracer):
-        return Verdict(x, *[np.False_] * 8)  # type: ignore[arg-type]
+        return Verdict(*[np.False_] * len(Verdict._fields))  # type: ignore[arg-type]
     return jax.tree.map(jnp.zeros_like, jax.eval_shape(judge, problem, x))
 
 

@@ -1,5 +1,7 @@
 """What `solve` returns."""
 
+from typing import NamedTuple
+
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
@@ -18,13 +20,22 @@ from ._isolation import is_isolated
 STATUSES = ("converged", "not_found", "profitable_deviation", "no_equilibrium", "infeasible")
 
 
+class Evidence(NamedTuple):
+    """The constraints that the referee judged under, and what it found, where it looked."""
+
+    rows: Rows | None
+    gains: Array | None
+    on_kink: Array
+    subgradient: Array | None
+
+
 class Equilibrium(eqx.Module):
     """A joint strategy with the certificates that it is an equilibrium.
 
     Attributes:
         x: The flat joint strategy.
         residual: |x - project(x - F(x))|. With constraints, the same for the strategy and the
-            multipliers together. It need not be small at a kink.
+            multipliers together. At a kink, F is the average of gradients that was accepted.
         multipliers: One vector for each constraint, in the order given.
         iterations: The steps taken, over all methods tried.
         converged: Whether every check passed.
@@ -39,8 +50,7 @@ class Equilibrium(eqx.Module):
     converged: Array
     code: Array
     game: Game = eqx.field(repr=False)
-    _rows: Rows | None = eqx.field(repr=False)
-    _gains: Array | None = eqx.field(repr=False)
+    _evidence: Evidence = eqx.field(repr=False)
 
     def __repr__(self) -> str:
         status = "" if is_traced(self.code) else f", status={self.status!r}"
@@ -69,10 +79,16 @@ class Equilibrium(eqx.Module):
         """
         from ._solve import solve_under
 
-        if self._rows is None:
+        rows, subgradient = self._evidence.rows, self._evidence.subgradient
+        if rows is None and subgradient is None:
             return self.game.gap(self.x)
-        field, zero = self.game(self.x), SparseMatrix.zeros(self.game.size)
-        best = solve_under(AffineGame(zero, field, self.game.space), self._rows, None, None, False)
+        field, space = self.game(self.x), self.game.space
+        if subgradient is not None:
+            field = jnp.where(self._evidence.on_kink, subgradient, field)
+        if rows is None:
+            return field @ (self.x - space.minimize_linear(field))
+        program = AffineGame(SparseMatrix.zeros(self.game.size), field, space)
+        best = solve_under(program, rows, None, None, False)
         return jnp.where(best.converged, field @ (self.x - best.x), jnp.inf)
 
     @property
@@ -81,12 +97,12 @@ class Equilibrium(eqx.Module):
         from ._solve import responses_under
 
         def search(_: object = None) -> Array:
-            return responses_under(self.game, self._rows, self.x).gains
+            return responses_under(self.game, self._evidence.rows, self.x).gains
 
-        if self._gains is None:
+        if self._evidence.gains is None:
             return search()
         judged = self.converged | (self.code == STATUSES.index("profitable_deviation"))
-        return unless(judged, search, self._gains)
+        return unless(judged, search, self._evidence.gains)
 
     @property
     def isolated(self) -> bool:
@@ -97,11 +113,8 @@ class Equilibrium(eqx.Module):
         """
         if is_traced(self) or not self.converged:
             raise InputError("`isolated` needs one converged result, outside jit, vmap and grad.")
-        z = np.zeros(self.game.size + sum(map(len, self.multipliers)))
-        z[: self.game.size] = self.x
-        if self._rows is not None:
-            for place, values in zip(
-                self._rows.split(z[self.game.size :]), self.multipliers, strict=True
-            ):
-                place[:] = values
-        return is_isolated(constrain(self.game, self._rows), z)
+        rows, z = self._evidence.rows, np.asarray(self.x)
+        if rows is not None:
+            in_order = sorted(zip(rows.places, self.multipliers, strict=True), key=lambda p: p[0])
+            z = np.concatenate([z, *(values for _, values in in_order)])
+        return is_isolated(constrain(self.game, rows), z)

@@ -21,7 +21,7 @@ from ._constraints import own_game
 from ._linearised import linearised
 from ._problem import DENSE, SMALL, norm
 from ._relax import bounds, is_polyhedron, membership
-from .direct._program import Face, Program
+from .direct import Factors, Program
 from .methods._linear import dense_solver, remembered
 
 Linear = Callable[[Array], Array]
@@ -130,19 +130,16 @@ def _factored(game: Game, x: Array, linear: Linear, right: Array, transposed: bo
 def _on_face(game: Game, projected: Any, right: Any, transposed: bool) -> np.ndarray:
     """The natural map's derivative is the identity where bounds hold, and F's on the face."""
     game, projected, right = in_numpy((game, projected, right))
-    if isinstance(own_game(game).explicit_form, Dense) and len(right) > 2 * DENSE:
-        return np.nan * right
     program, sums = Program.of(game), membership(game.space).matrix
     if not (np.isfinite(program.offset).all() and program.can_be_factored()):
         return np.nan * right
     lower, upper = bounds(game.space)
     moving = (lower < projected) & (projected < upper)
     free = np.append(moving, sums @ moving.astype(float) > 0)
+    if not free.any():
+        return right
     conditions, n = program.conditions, len(right)
-    try:
-        face = remembered(_face, game, free)
-    except RuntimeError:  # SuperLU's way of saying that the matrix is singular
-        return np.nan * right
+    face = remembered(_face, game, free)
     v = np.zeros(program.size)
     if transposed:
         v[free] = face.solve(np.append(right, np.zeros(len(v) - n))[free], transposed=True)
@@ -153,8 +150,8 @@ def _on_face(game: Game, projected: Any, right: Any, transposed: bool) -> np.nda
     return v[:n].astype(right.dtype)
 
 
-def _face(game: Game, free: np.ndarray) -> Face:
-    return Face(Program.of(game).conditions, free)
+def _face(game: Game, free: np.ndarray) -> Factors:
+    return Factors(Program.of(game).conditions[free][:, free])
 
 
 def _gmres(linear: Linear, right: Array) -> Array:

@@ -125,7 +125,7 @@ def _nothing_yet(start: Array) -> Iterate:
 
 @compiled
 def _keep_better(best: Iterate, new: Iterate) -> Iterate:
-    closer = (new.rest.distance <= best.rest.distance) & jnp.isfinite(new.x).all()
+    closer = new.rest.distance < best.rest.distance
     better = jnp.where(new.rest.passed == best.rest.passed, closer, new.rest.passed)
     return choose(better, new, best)._replace(iterations=best.iterations + new.iterations)
 

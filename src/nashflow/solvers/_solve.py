@@ -16,7 +16,7 @@ from nashflow.core._compile import compiled
 from ._constraints import Constraints, Rows, constrain, own_game, rows_of, stack
 from ._diagnosis import diagnose, early_proof
 from ._driver import Outcome, search
-from ._equilibrium import STATUSES, Equilibrium
+from ._equilibrium import STATUSES, Equilibrium, Evidence
 from ._implicit import as_root, without_derivatives
 from ._problem import is_explicit, pose, pose_in_numpy
 from .direct import solve_directly
@@ -196,4 +196,5 @@ def _package(game: Game, outcome: Outcome, code: Any) -> Equilibrium:
     )
     multipliers = () if rows is None else rows.split(z[n:])
     gains = None if verdict.responses is None else verdict.responses.gains
-    return Equilibrium(x, residual, multipliers, steps, accepted, code, own_game(game), rows, gains)
+    evidence = Evidence(rows, gains, verdict.on_kink, verdict.subgradient)
+    return Equilibrium(x, residual, multipliers, steps, accepted, code, own_game(game), evidence)

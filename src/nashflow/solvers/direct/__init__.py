@@ -5,6 +5,7 @@ compiled methods.
 """
 
 from ._direct import solve_directly
+from ._factors import Factors
 from ._program import Program
 
-__all__ = ["Program", "solve_directly"]
+__all__ = ["Factors", "Program", "solve_directly"]

@@ -73,5 +73,5 @@ def _is_worthwhile(program: Program, thorough: bool) -> bool:
     """Whether the game is a linear or a quadratic program that a library should be asked about."""
     if not (thorough or len(program.bound)) and program.size > SMALL:
         quick = not isinstance(program.matrix, np.ndarray) and program.size <= _QUICK_SIZE
-        return quick and program.is_symmetric and program.factoring_work() <= _QUICK_WORK
+        return quick and program.is_symmetric and program.can_be_factored(_QUICK_WORK)
     return program.is_symmetric and (program.is_linear or program.can_be_factored())

@@ -1,18 +1,30 @@
-"""Linear programs by HiGHS, and quadratic ones by PIQP. Like any method's, their word is not taken."""
+"""Linear programs by HiGHS, and quadratic ones by PIQP. Their word is not taken for it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import scipy
 
-from ._program import Face, Program
+from ._factors import Factors
+from ._program import Program
 
-_POLISHES = 8
+_POLISHES = 4
+# PIQP's own regularisation suits degenerate programs, but hides a long chain's weakest directions.
+_ACCURATE = {"eps_abs": 1e-10, "eps_rel": 1e-13, "eps_duality_gap_abs": 1e-10}
+_BARELY_REGULARISED = {
+    "delta_init": 1e-12,
+    "rho_init": 1e-10,
+    "reg_lower_limit": 1e-16,
+    "reg_finetune_lower_limit": 1e-18,
+    "max_iter": 120,
+}
 
 
 def optimise(program: Program) -> Iterator[tuple[np.ndarray, int]]:
-    """Candidates for the minimum of x' matrix x / 2 + offset' x, with multipliers, and the steps."""
-    for library in (_highs, _piqp) if program.is_linear else (_piqp,):
+    """Candidates for the minimum of x' matrix x / 2 + offset' x, with their multipliers."""
+    first = _highs if program.is_linear else partial(_piqp, **_BARELY_REGULARISED)
+    for library in (first, _piqp):
         if (found := library(program)) is None:
             return
         z, steps = found
@@ -50,14 +62,13 @@ def _highs(program: Program) -> tuple[np.ndarray, int] | None:
     return z, solver.getInfo().simplex_iteration_count
 
 
-def _piqp(program: Program) -> tuple[np.ndarray, int] | None:
+def _piqp(program: Program, **settings: float) -> tuple[np.ndarray, int]:
     import piqp
 
     equal, unit, rows = program.equality, _cost_unit(program), program.rows
     solver = piqp.SparseSolver()
-    solver.settings.eps_abs = solver.settings.eps_duality_gap_abs = 1e-10
-    solver.settings.eps_rel = solver.settings.eps_duality_gap_rel = 1e-13
-    solver.settings.max_iter = 100
+    for name, value in (_ACCURATE | settings).items():
+        setattr(solver.settings, name, value)
     given = {}
     if equal.any():
         given |= {"A": _csc(rows if equal.all() else rows[equal]), "b": program.bound[equal]}
@@ -65,8 +76,7 @@ def _piqp(program: Program) -> tuple[np.ndarray, int] | None:
         given |= {"G": _csc(rows[~equal] if equal.any() else rows), "h_u": program.bound[~equal]}
     cost = _csc(program.sparse_matrix / unit), program.offset / unit
     solver.setup(*cost, x_l=program.lower, x_u=program.upper, **given)
-    if solver.solve() in (piqp.PIQP_PRIMAL_INFEASIBLE, piqp.PIQP_DUAL_INFEASIBLE):
-        return None
+    solver.solve()
     multipliers = np.zeros(len(equal))
     multipliers[equal], multipliers[~equal] = solver.result.y, solver.result.z_u
     return np.append(solver.result.x, unit * multipliers), solver.result.info.iter
@@ -86,8 +96,5 @@ def _polished(program: Program, z: np.ndarray) -> Iterator[np.ndarray]:
         free = (lower < wished) & (wished < upper)
         z = np.where(free, z, wished.clip(lower, upper))
         if free.any():
-            try:
-                z[free] -= Face(conditions, free).solve((conditions @ z + constants)[free])
-            except RuntimeError:  # SuperLU's way of saying that the matrix is singular
-                return
+            z[free] -= Factors(conditions[free][:, free]).solve((conditions @ z + constants)[free])
         yield z

@@ -12,8 +12,9 @@ from nashflow.core._arrays import in_numpy
 from nashflow.core._explicit import Dense
 from nashflow.core._sparse import entries, to_dense, to_scipy
 from nashflow.solvers._constraints import Rows, own_game, rows_of
-from nashflow.solvers._problem import DENSE
 from nashflow.solvers._relax import bounds, membership
+
+from ._factors import factoring_work
 
 _MOST_WORK = 2e11  # A factorisation of more operations than this is left to iterative methods
 
@@ -107,44 +108,11 @@ class Program:
         rows, columns, values = entries(self.matrix)
         return not values[space.group[rows] == space.group[columns]].any()
 
-    def can_be_factored(self) -> bool:
-        return self.size <= 2 * DENSE or self.factoring_work() <= _MOST_WORK
-
-    def factoring_work(self) -> float:
-        """A bound on the operations that factor the conditions, from their band once reordered."""
-        pattern = abs(self.conditions) + abs(self.conditions.T)
-        crowded = np.diff(pattern.indptr) > 10 * self.size**0.5  # These are best left until last
-        pattern = pattern[~crowded][:, ~crowded].tocoo()
-        reach = np.zeros(pattern.shape[0])
-        if pattern.nnz:
-            place = np.argsort(scipy.sparse.csgraph.reverse_cuthill_mckee(pattern.tocsr(), True))
-            np.maximum.at(reach, place[pattern.row], place[pattern.row] - place[pattern.col])
-        return float(np.sum((reach + crowded.sum()) ** 2) + float(crowded.sum()) ** 3)
-
-
-class Face:
-    """The conditions on the `free` coordinates, factored, while the rest stay where they are.
-
-    They are singular where equilibria or multipliers are many. So the factors are of a slightly
-    shifted matrix, and refinement removes the shift wherever a solution exists.
-    """
-
-    def __init__(self, conditions: Any, free: np.ndarray) -> None:
-        self._matrix = matrix = conditions[free][:, free].tocsc()
-        scale = np.ones(matrix.shape[0])
-        for _ in range(3):  # Ruiz's equilibration
-            lengths = np.sqrt(scale**2 * (matrix.power(2) @ scale**2))
-            scale /= np.sqrt(np.where(lengths > 0, lengths, 1.0))
-        shifted = matrix + scipy.sparse.diags_array(1e-14 / scale**2)
-        self._factors = scipy.sparse.linalg.splu(shifted.tocsc())
-
-    def solve(self, right: np.ndarray, transposed: bool = False) -> np.ndarray:
-        matrix = self._matrix.T if transposed else self._matrix
-        x, left = np.zeros(len(right)), right
-        for _ in range(50):
-            moved = x + self._factors.solve(left, "T" if transposed else "N")
-            before, left = np.linalg.norm(left), right - matrix @ moved
-            if not np.linalg.norm(left) < 0.95 * before:
-                break
-            x = moved
-        return x
+    def can_be_factored(self, work: float = _MOST_WORK) -> bool:
+        """Whether factoring the conditions is sure to take fewer operations than `work`."""
+        if self.size**3 <= work:
+            return True
+        rows, columns, values = entries(self.matrix)
+        if len(self.bound) ** 3 <= work and not values[rows != columns].any():
+            return True
+        return factoring_work(self.conditions) <= work

@@ -20,42 +20,35 @@ _SHRINK = 0.7
 def ellipsoid(problem: Problem, x: Array) -> tuple[Array, Array]:
     """The ellipsoid method (Lüthi 1985), in balls that follow the answer and shrink around it.
 
-    A monotone F cuts away a half-space at every point, kink or not. Where F is nearly a rotation,
-    those cuts need not close in on the answer; a pull towards the ball's centre then makes each
-    ball a proximal step.
+    A monotone F cuts away a half-space at every point, kink or not.
     """
-    space, steps = problem.space, 30 * (x.size + 1) ** 2
-    first = problem.units.length.max() + norm(x)
+    space, unit = problem.space, problem.units.length.max()
+    steps = 30 * (x.size + 1) ** 2
 
     def next_ball(state: tuple[Array, ...]) -> tuple[Array, ...]:
         centre, radius, count = state
-        pull = PULL(problem, count, first)
 
         def cut(z: Array) -> Array:
             y = space.project(z)
-            field = problem(y) + pull * (y - centre)
+            field = problem(y)
             # Outside the set or the ball, or where F is undefined, the way back matters most.
             field += 2 * norm(field) * _unit(z - y)
             astray = (norm(z - centre) > radius) | ~jnp.isfinite(field).all()
             return jnp.where(astray, z - centre, field)
 
         # F is often undefined exactly on a kink, as a norm's gradient is at 0.
-        found = space.project(
-            _cut_down(cut, centre + 1e-3 * radius * ripple(x.size), radius, steps)
-        )
+        aside = centre + 1e-3 * radius * ripple(x.size)
+        found = space.project(_cut_down(cut, aside, radius, steps))
         moved = norm(found - centre)
-        radius = jnp.where(moved > 0.7 * radius, 30 * radius, jnp.maximum(3 * moved, 1e-4 * radius))
-        return found, radius, count + 1
+        shrunk = jnp.maximum(3 * moved, 1e-4 * radius)
+        return found, jnp.where(moved > 0.7 * radius, 30 * radius, shrunk), count + 1
 
     def going(state: tuple[Array, ...]) -> Array:
-        return (state[1] > 1e-13 * (1e-3 * first + norm(state[0]))) & (state[2] < _BALLS)
+        centre, radius, count = state
+        return (radius > 1e-13 * (1e-3 * unit + norm(centre))) & (count < _BALLS)
 
-    found, _, count = lax.while_loop(going, next_ball, (x, first, jnp.array(0)))
+    found, _, count = lax.while_loop(going, next_ball, (x, unit + norm(x), jnp.array(0)))
     return found, count * steps
-
-
-def PULL(problem, count, first):
-    return 0.0
 
 
 def _cut_down(cut: Callable[[Array], Array], centre: Array, radius: Array, steps: int) -> Array:

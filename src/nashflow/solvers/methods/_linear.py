@@ -11,7 +11,7 @@ from jax import Array
 
 from nashflow._digest import digest
 from nashflow.core import Game
-from nashflow.solvers.direct import Program
+from nashflow.solvers.direct import Factors, Program
 
 
 def dense_solver(matrix: Array) -> Callable[[Array], Array]:
@@ -42,17 +42,11 @@ def _solve(game: Game, diagonal: Any, right: Any) -> np.ndarray:
     return (np.nan * right if factors is None else factors.solve(right)).astype(right.dtype)
 
 
-def _factor(game: Game, diagonal: Any) -> Any:
+def _factor(game: Game, diagonal: Any) -> Factors | None:
     program = Program.of(game)
     if not program.can_be_factored():
         return None
-    shift = np.asarray(diagonal) + 1e-15 * abs(program.conditions.data).max(initial=0)
-    try:
-        return scipy.sparse.linalg.splu(
-            (program.conditions + scipy.sparse.diags_array(shift)).tocsc()
-        )
-    except RuntimeError:  # SuperLU's way of saying that the matrix is singular
-        return None
+    return Factors(program.conditions + scipy.sparse.diags_array(np.asarray(diagonal)))
 
 
 _LAST: dict[tuple[Any, str], Any] = {}

@@ -7,6 +7,7 @@ from jax import Array
 
 from nashflow.core._arrays import namespace
 from nashflow.core._compile import compiled
+from nashflow.solvers._constraints import Rows, rows_of
 from nashflow.solvers._problem import Problem, by_factor, each, finite, norm, ripple
 
 _FARTHEST = 1e8  # Beyond this, a small residual may be an accident of rounding
@@ -48,12 +49,27 @@ def _check(problem: Problem, x: Array) -> Rest:
         lost = (norm(noise) > 1e-3 * units.strength) & (norm(x) > _FARTHEST)
         beyond = xp.where(_is_drowned(problem, x, field, noise), 0.0, step)
         excusable = norm(space.natural_map(x, field)) <= units.ceiling
-        passed = (norm(beyond) <= problem.tol) & excusable & ~lost
-    distance = xp.where(xp.isfinite(norm(step)) & ~lost, norm(step), np.inf)
-    return Rest(passed, distance, norm(space.natural_map(x, own)))
+        passed = (norm(beyond) <= problem.tol) & excusable
+    if (rows := rows_of(problem.game)) is not None:
+        passed &= _is_priced_in(problem, rows, x, own)
+    defined = xp.isfinite(norm(step)) & xp.isfinite(x).all() & ~lost
+    distance = xp.where(defined, norm(step), np.inf)
+    return Rest(passed & defined, distance, norm(space.natural_map(x, own)))
 
 
 _compiled_check = compiled(_check)
+
+
+def _is_priced_in(problem: Problem, rows: Rows, z: Array, field: Array) -> Array:
+    """Whether the constraints' errors, at their multipliers' prices, cost next to nothing.
+
+    Along a chain of constraints the prices can be so high that a tiny error changes the answer.
+    """
+    n, xp = rows.matrix.shape[1], namespace(problem, z)
+    x, multipliers = z[:n], z[n:]
+    worth = abs(rows.prices(x, multipliers)) @ (problem.units.length[:n] + abs(x))
+    blur = _ULPS * xp.finfo(z.dtype).eps * abs(multipliers).sum() * abs(x).max()
+    return abs(multipliers @ field[n:]) <= problem.tol * (1 + 10 * worth) + blur
 
 
 def rounding(problem: Problem, x: Array, field: Array) -> Array:

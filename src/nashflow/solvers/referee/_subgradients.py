@@ -20,6 +20,7 @@ from nashflow.solvers._constraints import own_game, rows_of
 from nashflow.solvers._problem import Problem, finite, norm
 
 from ._players import Seats
+from ._rest import Rest
 
 _HAIR = 1e-11
 _MOST_ATOMS = 66
@@ -42,8 +43,8 @@ def is_affordable(game: Game) -> bool:
 
 
 @compiled
-def rests_on_kink(problem: Problem, z: Array) -> Array:
-    """Whether averaged gradients put every player at rest, and the constraints hold."""
+def check_kink(problem: Problem, z: Array) -> tuple[Rest, Array]:
+    """The first-order test with averaged gradients in place of F, and those averages."""
     game, rows, units = own_game(problem.game), rows_of(problem.game), problem.units
     n, seats = game.size, Seats(game)
     x = z[:n]
@@ -59,7 +60,10 @@ def rests_on_kink(problem: Problem, z: Array) -> Array:
     # Rounding places a point on a kink to about the root of the precision, relative to the jump.
     excused = units.ceiling > problem.tol * units.gain
     excuse = jnp.where(excused, 10 * problem.tol * norm(steepest), 0.0)
-    return norm(problem.step(z, field)) <= problem.tol + jnp.minimum(excuse, 10 * units.ceiling)
+    distance = norm(problem.step(z, field))
+    passed = distance <= problem.tol + jnp.minimum(excuse, 10 * units.ceiling)
+    residual = norm(problem.space.natural_map(z, field / units.gain))
+    return Rest(passed & jnp.isfinite(z).all(), distance, residual), mean / units.gain - prices
 
 
 def _least_average(

@@ -1,6 +1,6 @@
 """The tests that an answer must pass, in order."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,13 +10,13 @@ from nashflow.core import Game
 from nashflow.core._compile import compiled
 from nashflow.core._loops import both, negate, unless
 from nashflow.solvers._constraints import own_game, rows_of
-from nashflow.solvers._problem import Problem, finite
+from nashflow.solvers._problem import Problem, choose, finite
 
 from ._players import Seats
 from ._responses import BestResponses, respond, respond_to_prices
 from ._rest import check_rest, rounding
 from ._runaway import runs_away
-from ._subgradients import is_affordable, rests_on_kink
+from ._subgradients import check_kink, is_affordable
 
 
 class Verdict(NamedTuple):
@@ -25,7 +25,8 @@ class Verdict(NamedTuple):
     Attributes:
         residual: The game's natural residual there, and `distance` the same in the problem's units.
         stationary: Whether the first-order conditions hold, and not just by F fading away.
-        on_kink: Whether they hold only for an average of gradients.
+        on_kink: Whether they hold only for an average of gradients. The residual is then its own.
+        subgradient: That average, in a game that may have kinks; zero unless `on_kink`.
         faded: Whether they seem to hold only because F fades towards infinity.
         responses: Each player's best deviation, where one was searched for.
         rough: Whether every gain that is too large is no more than the residual accounts for.
@@ -37,6 +38,7 @@ class Verdict(NamedTuple):
     distance: Array
     stationary: Array
     on_kink: Array
+    subgradient: Array | None
     faded: Array
     responses: BestResponses | None
     rough: Array
@@ -47,13 +49,15 @@ def judge(problem: Problem, x: Array) -> Verdict:
     """Put a candidate to every test, on the user's own game, costs and constraints."""
     game, units, no = own_game(problem.game), problem.units, np.False_
     passed, distance, residual = check_rest(problem, x)
-    on_kink = faded = no
-    if units.kinked and is_affordable(game):
-        on_kink = unless(passed, lambda _: rests_on_kink(problem, x), no)
+    verdict = Verdict(x, residual, distance, passed, no, None, no, None, no, passed)
     if not (game.space.bounded or units.affine):
         faded = unless(negate(passed), lambda _: runs_away(problem, x), no)
-    stationary: Any = both(passed, negate(faded)) | both(on_kink, True)
-    verdict = Verdict(x, residual, distance, stationary, on_kink, faded, None, no, stationary)
+        verdict = verdict._replace(faded=faded, stationary=both(passed, negate(faded)))
+    if units.kinked and is_affordable(game):
+        verdict = verdict._replace(subgradient=np.zeros(game.size, x.dtype))
+        verdict = unless(passed, lambda v: _test_kink(problem, v), verdict)
+    stationary = verdict.stationary
+    verdict = verdict._replace(accepted=stationary)
     if not problem.searched:
         return verdict
     staying = BestResponses(np.zeros(game.size, x.dtype), np.zeros(game.n_players, x.dtype))
@@ -63,6 +67,15 @@ def judge(problem: Problem, x: Array) -> Verdict:
         return verdict
     doubted = both(stationary, negate(verdict.accepted))
     return unless(negate(doubted), lambda v: _test_feasible_deviations(problem, v), verdict)
+
+
+@compiled
+def _test_kink(problem: Problem, verdict: Verdict) -> Verdict:
+    rest, average = check_kink(problem, verdict.x)
+    # Where the gradient is merely too long, averaging changes nothing, and must excuse nothing.
+    jumps = ~(verdict.distance <= 2 * rest.distance)
+    kinked = verdict._replace(residual=rest.residual, distance=rest.distance, subgradient=average)
+    return choose(rest.passed & jumps, kinked._replace(stationary=True, on_kink=True), verdict)
 
 
 @compiled
@@ -99,7 +112,7 @@ def judge_own(game: Game, x: Array, tol: float) -> Verdict:
     """Judge the answer of a game's own solver, by its gap relative to its total cost."""
     residual, accepted = _within_gap(game, x, tol)
     no = np.False_
-    return Verdict(x, residual, residual, accepted, no, no, None, no, accepted)
+    return Verdict(x, residual, residual, accepted, no, None, no, None, no, accepted)
 
 
 @compiled
