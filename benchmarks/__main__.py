@@ -17,7 +17,16 @@ FOLDERS = {
     ),
     "files": ("formats", "results", "format_commands"),
     "play": ("routing", "drivers", "learning", "learners", "playing", "flows"),
-    "theory": ("solvers", "equilibria", "games", "sets", "analysis", "regrets", "rates"),
+    "theory": (
+        "solvers",
+        "programs",
+        "equilibria",
+        "games",
+        "sets",
+        "analysis",
+        "regrets",
+        "rates",
+    ),
     "studies": ("figures", "commands", "reproductions"),
 }
 AREAS = {area: f"benchmarks.{folder}.{area}" for folder in FOLDERS for area in FOLDERS[folder]}

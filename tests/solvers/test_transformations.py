@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 import nashflow as nf
@@ -57,15 +58,88 @@ def test_a_batch_solves_each_game_and_marks_its_failures():
     assert (found.status, len(traces)) == ("not_found", 1)
 
 
-def test_new_numbers_cause_no_recompile():
-    traces = []
+def test_new_numbers_cause_no_recompile(compilations):
+    def game(k):
+        return nf.Game.from_map(lambda x: x**3 + x - 2.0 * k, nf.Box(-k, k, 2))
 
-    def field(x, target):
-        traces.append(None)
-        return x**3 + x - target
+    assert_allclose(nf.solve(game(1)).x, 1)
+    compilations.clear()
+    assert_allclose(nf.solve(game(5), tol=1e-10).x, 2)
+    assert not compilations
 
-    games = [nf.Game.from_map(field, nf.Box(-k, k, 2), parameters=2.0 * k) for k in (1, 5)]
-    assert_allclose(nf.solve(games[0]).x, 1)
-    traces.clear()
-    assert_allclose(nf.solve(games[1], tol=1e-10).x, 2)
-    assert not traces
+
+def test_a_constraint_reads_its_numbers_in_each_call():
+    limits = {"total": 3.0}
+    quota = nf.Inequality(lambda x: x.sum() - limits["total"])
+    for limits["total"] in (3.0, 2.0):
+        found = nf.solve(nf.games.cournot(10, 1, [1, 2, 3]), constraints=quota)
+        assert_allclose(found.x.sum(), limits["total"])
+
+
+MANY = {
+    "a line of them": lambda t: (nf.Game.affine(np.ones((2, 2)), -t, nf.Box(0, [1, 3])), ()),
+    "a tied program": lambda t: (
+        nf.Game.affine(np.zeros((3, 3)), -t, nf.Orthant()),
+        nf.Linear([1, 1, 1], 1),
+    ),
+    "coordination": lambda t: (nf.games.normal_form(payoffs=t * jnp.stack([np.eye(3)] * 2)), ()),
+}
+
+
+@pytest.mark.parametrize("name", MANY)
+def test_of_many_equilibria_a_traced_call_gives_the_eager_one(name):
+    def answer(t):
+        game, constraints = MANY[name](t)
+        return nf.solve(game, constraints=constraints).x
+
+    assert_allclose(jax.jit(jax.vmap(answer))(jnp.array([1.5, 2])), [answer(1.5), answer(2.0)])
+
+
+@pytest.mark.parametrize(
+    ("game", "constraints", "isolated"),
+    [
+        (nf.games.cournot(10, 1, [1, 2, 30]), (), True),
+        (nf.games.zero_sum([[1, -1], [-1, 1]]), (), True),
+        (nf.games.zero_sum([[1, -1], [1, -1], [-1, 1]]), (), False),
+        (*MANY["a line of them"](2.0), False),
+        (*MANY["a tied program"](2.0), False),
+        (*MANY["coordination"](2.0), True),
+        (
+            nf.Game.affine(np.zeros((2, 2)), [-2, -1], nf.Orthant()),
+            nf.Linear(np.ones((2, 2)), 1),
+            True,
+        ),
+    ],
+)
+def test_a_result_says_whether_it_is_one_of_a_continuum(game, constraints, isolated):
+    assert nf.solve(game, constraints=constraints).isolated == isolated
+
+
+def test_solving_without_jit():
+    game = nf.Game.from_map(lambda x: x**3 + x - 2, nf.Orthant(2))
+    with jax.disable_jit():
+        assert_allclose(nf.solve(game).x, 1)
+        assert_allclose(nf.solve(nf.games.cournot(10, 1, [1, 2, 3])).x, [3, 2, 1])
+
+
+def test_a_kink_is_solved_under_jit():
+    def median(shift):
+        cost = [lambda x: abs(x - shift - np.array([0.0, 1, 7])).sum()]
+        return nf.solve(nf.Game.from_costs(cost, [nf.Reals()])).x[0]
+
+    assert_allclose(jax.jit(median)(0.25), 1.25)
+
+
+@pytest.mark.parametrize("differentiate", [jax.grad, jax.jacfwd])
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda t: nf.Game.from_costs([lambda x: abs(x - t - 1) + x / 2], [nf.Reals()]), "kink"),
+        (lambda t: nf.Game.from_map(lambda x: x - jnp.sqrt(t), nf.Reals(1)), "derivative"),
+        (lambda t: nf.Game.affine([[0.0]], 1 + t), "did not converge"),
+    ],
+    ids=["on a kink", "infinite", "no equilibrium"],
+)
+def test_a_derivative_that_cannot_be_had_raises(differentiate, build, message):
+    with pytest.raises(RuntimeError, match=message):
+        differentiate(lambda t: nf.solve(build(t), strict=False).x[0])(0.0).block_until_ready()

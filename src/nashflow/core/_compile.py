@@ -2,6 +2,7 @@
 
 import contextvars
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -48,6 +49,15 @@ class Extensible(eqx.Module):
     def _exercise(self) -> Any:
         """Call every method that compiled code may call, on any arguments, for `stamp` to trace."""
         return None
+
+
+def attempts(calls: Sequence[Callable[[], Any]]) -> list[Any]:
+    """The results of the calls that succeed. A method that fails cannot be in compiled code."""
+    results = []
+    for call in calls:
+        with suppress(Exception):
+            results.append(call())
+    return results
 
 
 def users_objects(tree: Any) -> list[Extensible]:

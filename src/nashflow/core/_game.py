@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
@@ -13,11 +14,13 @@ from jax import Array
 from nashflow._errors import InputError
 
 from ._arrays import is_traced, namespace, numbers, on_device
-from ._compile import Extensible, compiled
+from ._compile import Extensible, attempts, compiled
 from ._explicit import Explicit
 from ._players import Players, flatten
 from ._remap import Remap
 from .sets import AbstractSet
+
+_DECLARED = ("owner", "smooth_convex", "known_monotone", "affine_form", "zero_sum_matrix")
 
 
 class Game(Extensible):
@@ -53,13 +56,10 @@ class Game(Extensible):
 
     def _exercise(self) -> Any:
         x = self.space.default_point()
-        seen = [self(x), self.observe(x, jnp.zeros(self.noise_size)), self.gap(x), self.owner]
-        if self.has_costs:
-            seen += [self.costs(x), self.deviation_costs(x, x)]
-        if self.has_potential:
-            seen += [self.potential(x)]
-        claims = self.smooth_convex, self.known_monotone
-        return seen, claims, self.affine_form, self.zero_sum_matrix
+        calls = [partial(method, x) for method in (self, self.gap, self.costs, self.potential)]
+        calls += [partial(getattr, self, name) for name in _DECLARED]
+        calls += [partial(self.deviation_costs, x, x)]
+        return attempts([*calls, lambda: self.observe(x, jnp.zeros(self.noise_size))])
 
     # The constructors import their forms on use, since each form is a subclass.
 

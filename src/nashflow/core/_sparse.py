@@ -73,8 +73,11 @@ class SparseMatrix(eqx.Module):
 def entries(matrix: Any) -> tuple[Any, Any, Any]:
     """The rows, columns and values of a dense matrix's or a `SparseMatrix`'s entries."""
     if isinstance(matrix, SparseMatrix):
-        rows = matrix.rows.repeat(matrix.columns.shape[1])
-        return rows, matrix.columns.ravel(), matrix.values.ravel()
+        return (
+            matrix.rows.repeat(matrix.columns.shape[1]),
+            matrix.columns.ravel(),
+            matrix.values.ravel(),
+        )
     if is_traced(matrix):
         rows, columns = np.indices(matrix.shape).reshape(2, -1)
         return rows, columns, matrix.ravel()

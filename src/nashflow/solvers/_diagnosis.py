@@ -31,9 +31,8 @@ def early_proof(problem: Problem) -> bool:
     """Whether a program that its library could not solve is proved to have no solution."""
     if rows_of(problem.game) is None:
         return False
-    return (problem.size <= SMALL or Program.of(problem.game).is_symmetric) and bool(
-        _proof(problem)
-    )
+    was_tried = problem.size <= SMALL or Program.of(problem.game).is_symmetric
+    return was_tried and _proof(problem) is not None
 
 
 def _cause(problem: Problem, verdict: Verdict) -> str:
@@ -58,9 +57,10 @@ def _cause(problem: Problem, verdict: Verdict) -> str:
             + (", or nothing may satisfy its constraints" if rows_of(game) else "")
             + ". Bounded sets or another `start` may help."
         )
+    scaled = ", less for this game's units" * bool(verdict.residual <= target)
     return (
-        f"The best point has residual {verdict.residual:.3g} (tolerance {target:.3g}) and norm "
-        f"{np.linalg.norm(verdict.x):.3g}. {advice}"
+        f"The best point has residual {verdict.residual:.3g} (tolerance {target:.3g}{scaled}) and "
+        f"norm {np.linalg.norm(verdict.x):.3g}. {advice}"
     )
 
 

@@ -13,13 +13,12 @@ from jax import Array, lax
 from nashflow.core import Game
 from nashflow.core._arrays import in_numpy
 from nashflow.core._compile import compiled
-from nashflow.core._explicit import Dense
 from nashflow.core._loops import unless
 from nashflow.core.forms import AffineGame
 
 from ._constraints import own_game
 from ._linearised import linearised
-from ._problem import DENSE, SMALL, norm
+from ._problem import DENSE, SMALL, norm, ripple
 from ._relax import bounds, is_polyhedron, membership
 from .direct import Factors, Program
 from .methods._linear import dense_solver, remembered
@@ -65,7 +64,30 @@ def as_root(game: Game, x: Array, smooth: Array) -> Array:
         forward, backward = partial(solve, False), partial(solve, True)
         return lax.custom_linear_solve(linear, right, forward, backward)
 
-    return lax.custom_root(equation, x, lambda _, x: x, solve_linear)
+    numbers = [leaf for leaf in jax.tree.leaves(game) if eqx.is_inexact_array(leaf)]
+    return lax.custom_root(equation, x, lambda _, x: x, solve_linear) + _veto(x, smooth, numbers)
+
+
+@jax.custom_jvp
+def _veto(x: Array, smooth: Array, numbers: list[Array]) -> Array:
+    """Zeros, whose derivative in `numbers` raises unless `smooth`.
+
+    A kink can move with the game while F stays as it is, so the equation alone would say zero.
+    """
+    return jnp.zeros_like(x)
+
+
+@_veto.defjvp
+def _veto_jvp(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Array, Array]:
+    x, smooth, _ = primals
+
+    def check(_: Linear, slope: Array) -> Array:
+        return eqx.error_if(jnp.zeros_like(slope), jnp.any(slope != 0) & ~smooth, _UNDEFINED)
+
+    # Uneven weights keep two numbers that move apart from cancelling.
+    slopes = [t.ravel() @ (2 + ripple(t.size, k + 1)) for k, t in enumerate(tangents[2])]
+    moved = sum(slopes) * jnp.ones_like(x)
+    return jnp.zeros_like(x), lax.custom_linear_solve(lambda slope: slope, moved, check, check)
 
 
 @jax.custom_jvp

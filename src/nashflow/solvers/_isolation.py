@@ -1,5 +1,7 @@
 """Whether an equilibrium stands alone, or lies on a whole segment of them."""
 
+from typing import Any
+
 import numpy as np
 import scipy
 
@@ -52,8 +54,8 @@ def _with_sums(program: Program, z: np.ndarray) -> np.ndarray:
     return full
 
 
-def _can_move(rows: scipy.sparse.csr_array, side: np.ndarray, aim: np.ndarray) -> bool:
-    """Whether some move within the unit cube makes way along `aim`. `side` is 1 at a lower bound."""
+def _can_move(rows: scipy.sparse.csr_array, side: np.ndarray, aim: Any) -> bool:
+    """Whether a move within the unit cube makes way along `aim`. `side` is 1 at a lower bound."""
     tied = side != 0
     moves = scipy.sparse.diags_array(side.astype(float)).tocsr()[tied]
     forces, choice = moves @ rows, scipy.sparse.eye_array(int(tied.sum()))

@@ -99,7 +99,7 @@ def pose(game: Game, tol: Any, lenient: Any) -> Problem:
 def pose_in_numpy(game: Game, tol: float, lenient: bool) -> Problem:
     """The same without compiling, for a game that `is_explicit`."""
     game = in_numpy(game)
-    units = Units(*_scales(game, tol, lenient), affine=True, kinked=False)
+    units = _units(game, tol, lenient, affine=True, kinked=False)
     return Problem(game, units, _is_searched(own_game(game)), is_numpy=True)
 
 
@@ -111,10 +111,10 @@ def _is_searched(game: Game) -> bool:
 def _compiled_units(game: Game, tol: Any, lenient: Any) -> Units:
     own, x = own_game(game), blank(own_game(game).size)
     kinked = _is_searched(own) and bool(kinks(lambda y: own.deviation_costs(y, y), x))
-    return Units(*_scales(game, tol, lenient), affine=is_affine(own), kinked=kinked)
+    return _units(game, tol, lenient, affine=is_affine(own), kinked=kinked)
 
 
-def _scales(game: Game, tol: Any, lenient: Any) -> tuple[Any, ...]:
+def _units(game: Game, tol: Any, lenient: Any, affine: bool, kinked: bool) -> Units:
     space, n = game.space, own_game(game).size
     centre = space.default_point()
     xp = namespace(game, centre)
@@ -125,8 +125,9 @@ def _scales(game: Game, tol: Any, lenient: Any) -> tuple[Any, ...]:
     sizes = xp.maximum(*(finite(by_factor(space, space.tangent(field))) for field in fields))
     size = xp.maximum(*(norm(finite(space.tangent(field))) for field in fields))
     gain = 1 / xp.where((size > 0) & (size < 1), size, 1.0)
-    # Far enough below the others, a factor's F is more likely rounding error than faint.
-    faint = (sizes * gain < _FAINT) & (sizes > 1e-14 * size)
+    # Far enough below the others, a factor's F or a constraint is more likely rounding than faint.
+    others = xp.where(xp.arange(game.size) < n, norm(sizes[:n]), norm(sizes[n:]))
+    faint = (sizes * gain < _FAINT) & (sizes > 1e-14 * others)
     weight = _FAINT / xp.where(faint, sizes * gain, _FAINT)
     length = _widths(space, centre, direction)
     if n < game.size:
@@ -135,7 +136,7 @@ def _scales(game: Game, tol: Any, lenient: Any) -> tuple[Any, ...]:
         length = xp.concatenate([length[:n], xp.where((prices > 0) & (prices < 1), prices, 1.0)])
     strength = xp.maximum(size, 1.0)
     ceiling = tol * gain * xp.where(lenient, strength, 1.0)
-    return gain, strength, weight, length, tol * xp.ones(()), ceiling
+    return Units(gain, strength, weight, length, tol * xp.ones(()), ceiling, affine, kinked)
 
 
 def _widths(space: AbstractSet, centre: Array, direction: Array) -> Array:

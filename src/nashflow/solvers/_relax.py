@@ -56,7 +56,9 @@ def bounds(space: AbstractSet) -> tuple[Any, Any]:
 def membership(space: AbstractSet) -> Rows:
     """What the set demands beyond its bounds: each simplex's sum, then each ball's radius."""
     xp = namespace(space)
-    groups, columns, masses = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
+    groups: list[Any] = [np.zeros(0, int)]
+    masses: list[Any] = [np.zeros(0)]
+    columns = [np.zeros(0, int)]
     curved, n_balls = [], 0
     for s, first in factors(space):
         if isinstance(s, Simplices):

@@ -133,16 +133,14 @@ def _find_by_value(request: _Request) -> Outcome | None:
     game, start, tol, lenient = request
     if is_explicit(game):
         problem = pose_in_numpy(game, float(tol), lenient)
-        first = None if start is None else np.asarray(start)
-        z, steps = solve_directly(problem, first) or (None, 0)
-        if z is None and early_proof(problem):
-            z = problem.space.default_point()
-            return Outcome(judge(problem, z), steps)
-        if z is not None:
-            if is_traced(verdict := judge(problem, z)):
+        if found := solve_directly(problem, None if start is None else np.asarray(start)):
+            z, rest, steps = found
+            if is_traced(verdict := judge(problem, z, rest)):
                 return None
             if verdict.accepted:
                 return Outcome(verdict, steps)
+        elif early_proof(problem):
+            return Outcome(judge(problem, problem.space.default_point()), 0)
     problem = pose(jax.device_put(game), tol, lenient)
     return None if is_traced(problem) else search(problem, start)
 

@@ -3,6 +3,7 @@
 import abc
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
@@ -12,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core._compile import Extensible
+from nashflow.core._compile import Extensible, attempts
 
 
 class AbstractSet(Extensible):
@@ -39,8 +40,10 @@ class AbstractSet(Extensible):
 
     def _exercise(self) -> Any:
         x = self.default_point()
-        moves = self.project(x), self.minimize_linear(x), self.natural_map(x, x), self.tangent(x)
-        return x, moves, self.sample(jax.random.key(0)), self.diameter, self.bounded
+        moves = self.project, self.minimize_linear, self.tangent
+        calls: list[Any] = [partial(move, x) for move in moves]
+        calls += [partial(self.natural_map, x, x), lambda: self.sample(jax.random.key(0))]
+        return x, attempts([*calls, lambda: self.diameter, lambda: self.bounded])
 
     @property
     def size(self) -> int:

@@ -9,7 +9,7 @@ from nashflow.core import Box, Game, Simplices
 from nashflow.core._explicit import Aggregate, Bilinear
 from nashflow.solvers._constraints import own_game
 from nashflow.solvers._problem import DENSE, SMALL, Problem
-from nashflow.solvers.referee import check_rest
+from nashflow.solvers.referee import Rest, check_rest
 
 from ._box import balance_total, pivot_blocks
 from ._lemke_howson import lemke_howson
@@ -24,8 +24,10 @@ _QUICK_WORK = 2e8  # ...this many operations in a factorisation, compiling may w
 Candidate = tuple[np.ndarray, int]
 
 
-def solve_directly(problem: Problem, start: Any, thorough: bool = False) -> Candidate | None:
-    """A point that passes the first-order test, and the steps to it; or None.
+def solve_directly(
+    problem: Problem, start: Any, thorough: bool = False
+) -> tuple[np.ndarray, Rest, int] | None:
+    """A point that passes the first-order test, its result there, and the steps taken; or None.
 
     Args:
         problem: One that is in NumPy.
@@ -35,8 +37,8 @@ def solve_directly(problem: Problem, start: Any, thorough: bool = False) -> Cand
     with np.errstate(all="ignore"):
         for z, steps in _candidates(problem.game, start, thorough):
             z = problem.space.project(z[: problem.size].astype(problem.units.length.dtype))
-            if check_rest(problem, z).passed:
-                return z, steps
+            if (rest := check_rest(problem, z)).passed:
+                return z, rest, steps
     return None
 
 

@@ -13,9 +13,13 @@ class Factors:
 
     It is singular where equilibria or multipliers are many. So the factors are of a slightly
     shifted matrix, and iterative refinement removes the shift wherever a solution exists.
+
+    Args:
+        damped: Shift by far more. Then no pivoting is needed and rounding errors cause no drift
+            among many solutions, but the matrix's weakest directions are left unsolved.
     """
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Any, damped: bool = False) -> None:
         self._matrix = matrix = matrix.tocsr()
         squares, scale = matrix.power(2), np.ones(matrix.shape[0])
         for _ in range(3):  # Ruiz's equilibration
@@ -23,9 +27,12 @@ class Factors:
             scale /= np.sqrt(np.where(lengths > 0, lengths, 1.0))
         # A dense row would fill in all that follow it, so it is made the last choice of pivot.
         self._rows = scale * np.where(np.diff(matrix.indptr) > 10 * len(scale) ** 0.5, 1e-9, 1.0)
-        shifted = matrix + scipy.sparse.diags_array(1e-14 / scale**2)
+        shifted = matrix + scipy.sparse.diags_array((1e-7 if damped else 1e-14) / scale**2)
+        options = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0} if damped else {}
         try:
-            self._factors = scipy.sparse.linalg.splu((shifted * self._rows[:, None]).tocsc())
+            self._factors = scipy.sparse.linalg.splu(
+                (shifted * self._rows[:, None]).tocsc(), **options
+            )
         except RuntimeError:  # SuperLU's way of saying that the matrix is singular
             self._factors = None
 

@@ -1,8 +1,8 @@
 """Two-player finite games, by the complementary pivoting of Lemke and Howson (1964).
 
-A path starts by dropping one action's label, and always ends at an equilibrium. Paths differ greatly
-in length, so each label gets a few pivots, and then each gets more (Codenotti, De Rossi and Pagan
-2008). Ties are broken lexicographically, which cannot cycle.
+A path starts by dropping one action's label, and always ends at an equilibrium. Paths differ much
+in length, so each label gets a few pivots, and then each gets more. Ties are broken
+lexicographically, which cannot cycle.
 """
 
 from collections.abc import Iterator
@@ -28,11 +28,12 @@ def lemke_howson(program: Program, space: Simplices) -> Iterator[tuple[np.ndarra
     matrix, offset = to_dense(program.matrix), program.offset[:, None]
     own = matrix[np.ix_(first, second)] * space.mass[1] + offset[first]
     other = matrix[np.ix_(second, first)] * space.mass[0] + offset[second]
-    for number in (np.float64, np.vectorize(Fraction, [object])):
+    arithmetics: list[Any] = [np.asarray, np.vectorize(Fraction, [object])]
+    for number in arithmetics:
         for weights, pivots in _paths(_positive(number(own)), _positive(number(other))):
             z = np.zeros(space.size)
-            z[np.append(first, second)] = weights
-            yield space.normalize(z.clip(0)), pivots
+            z[np.append(first, second)] = weights.clip(0)
+            yield z * (space.mass / np.bincount(space.group, z))[space.group], pivots
 
 
 def _positive(costs: np.ndarray) -> np.ndarray:
@@ -78,7 +79,7 @@ class _Tableau:
         self._tie = 0 if payoffs.dtype == object else _TIE
 
     def pivot(self, entering: Any) -> int | None:
-        """Bring a label in, and return the one that leaves; None if rounding has spoilt the path."""
+        """Bring a label in, and return the one that leaves; None if rounding spoilt the path."""
         table, column = self._table, self._outside.index(entering)
         if (row := self._leaving(table[:, column])) is None:
             return None

@@ -1,7 +1,8 @@
 """Linear programs by HiGHS, and quadratic ones by PIQP. Their word is not taken for it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy
@@ -9,9 +10,18 @@ import scipy
 from ._factors import Factors
 from ._program import Program
 
-_POLISHES = 4
-# PIQP's own regularisation suits degenerate programs, but hides a long chain's weakest directions.
-_ACCURATE = {"eps_abs": 1e-10, "eps_rel": 1e-13, "eps_duality_gap_abs": 1e-10}
+Candidate = tuple[np.ndarray, int]
+
+_POLISHES = 3
+# Where a bound holds with a zero multiplier, the residual is the root of the duality gap.
+_ACCURATE = {
+    "eps_abs": 1e-10,
+    "eps_rel": 1e-13,
+    "eps_duality_gap_abs": 1e-15,
+    "eps_duality_gap_rel": 1e-15,
+    "max_iter": 45,
+}
+# PIQP's regularisation suits degenerate programs, but hides a long chain's weakest directions.
 _BARELY_REGULARISED = {
     "delta_init": 1e-12,
     "rho_init": 1e-10,
@@ -19,13 +29,15 @@ _BARELY_REGULARISED = {
     "reg_finetune_lower_limit": 1e-18,
     "max_iter": 120,
 }
+_PATIENT = {"eps_duality_gap_abs": 1e-30, "eps_duality_gap_rel": 0.0, "max_iter": 300}
 
 
-def optimise(program: Program) -> Iterator[tuple[np.ndarray, int]]:
+def optimise(program: Program) -> Iterator[Candidate]:
     """Candidates for the minimum of x' matrix x / 2 + offset' x, with their multipliers."""
-    first = _highs if program.is_linear else partial(_piqp, **_BARELY_REGULARISED)
-    for library in (first, _piqp):
-        if (found := library(program)) is None:
+    attempts: list[Callable[[], Candidate | None]] = [partial(_highs, program)] * program.is_linear
+    attempts += [partial(_piqp, program, extra) for extra in ({}, _BARELY_REGULARISED, _PATIENT)]
+    for attempt in attempts:
+        if (found := attempt()) is None:
             return
         z, steps = found
         yield z, steps
@@ -39,11 +51,11 @@ def _cost_unit(program: Program) -> float:
     return 2.0 ** np.round(np.log2(sizes[sizes > 0]).mean()) if sizes.any() else 1.0
 
 
-def _highs(program: Program) -> tuple[np.ndarray, int] | None:
+def _highs(program: Program) -> Candidate | None:
     import highspy
 
     rows, unit = program.rows, _cost_unit(program)
-    solver = highspy.Highs()
+    solver: Any = highspy.Highs()
     solver.setOptionValue("output_flag", False)
     solver.setOptionValue("primal_feasibility_tolerance", 1e-10)
     solver.setOptionValue("dual_feasibility_tolerance", 1e-10)
@@ -62,19 +74,20 @@ def _highs(program: Program) -> tuple[np.ndarray, int] | None:
     return z, solver.getInfo().simplex_iteration_count
 
 
-def _piqp(program: Program, **settings: float) -> tuple[np.ndarray, int]:
+def _piqp(program: Program, settings: dict[str, float]) -> Candidate:
     import piqp
 
+    csc = scipy.sparse.csc_matrix
     equal, unit, rows = program.equality, _cost_unit(program), program.rows
     solver = piqp.SparseSolver()
     for name, value in (_ACCURATE | settings).items():
         setattr(solver.settings, name, value)
-    given = {}
+    given: dict[str, Any] = {}
     if equal.any():
-        given |= {"A": _csc(rows if equal.all() else rows[equal]), "b": program.bound[equal]}
+        given |= {"A": csc(rows if equal.all() else rows[equal]), "b": program.bound[equal]}
     if not equal.all():
-        given |= {"G": _csc(rows[~equal] if equal.any() else rows), "h_u": program.bound[~equal]}
-    cost = _csc(program.sparse_matrix / unit), program.offset / unit
+        given |= {"G": csc(rows[~equal] if equal.any() else rows), "h_u": program.bound[~equal]}
+    cost = csc(program.sparse_matrix / unit), program.offset / unit
     solver.setup(*cost, x_l=program.lower, x_u=program.upper, **given)
     solver.solve()
     multipliers = np.zeros(len(equal))
@@ -82,19 +95,19 @@ def _piqp(program: Program, **settings: float) -> tuple[np.ndarray, int]:
     return np.append(solver.result.x, unit * multipliers), solver.result.info.iter
 
 
-def _csc(matrix: object) -> object:
-    return scipy.sparse.csc_matrix(matrix)
-
-
 def _polished(program: Program, z: np.ndarray) -> Iterator[np.ndarray]:
-    """Active-set steps: guess from `z` which bounds hold, solve for the rest, and guess again."""
+    """Active-set steps near a solution: guess which bounds hold, solve for the rest, and repeat."""
     conditions, constants, (lower, upper) = program.conditions, program.constants, program.limits
     for _ in range(_POLISHES):
-        if not np.isfinite(z).all():
-            return
         wished = z - (conditions @ z + constants)
+        if (
+            not abs(z - wished.clip(lower, upper)).max()
+            <= 1e-4 * abs(z[: len(program.offset)]).max()
+        ):
+            return
         free = (lower < wished) & (wished < upper)
         z = np.where(free, z, wished.clip(lower, upper))
         if free.any():
-            z[free] -= Factors(conditions[free][:, free]).solve((conditions @ z + constants)[free])
+            face = Factors(conditions[free][:, free], damped=True)
+            z[free] -= face.solve((conditions @ z + constants)[free])
         yield z

@@ -63,5 +63,5 @@ def _solve(game: Game, units: Units, x: Any, has_start: bool, thorough: bool) ->
     if np.isfinite(own_game(game)(x[: own_game(game).size])).all():
         problem = Problem(game, units, searched=False, is_numpy=True)
         found = solve_directly(problem, x if has_start else None, thorough)
-    z, steps = found or (np.nan * x, 0)
+    z, _, steps = found or (np.nan * x, None, 0)
     return z.astype(x.dtype), np.asarray(steps, jnp.result_type(int))

@@ -47,7 +47,8 @@ def ellipsoid(problem: Problem, x: Array) -> tuple[Array, Array]:
         centre, radius, count = state
         return (radius > 1e-13 * (1e-3 * unit + norm(centre))) & (count < _BALLS)
 
-    found, _, count = lax.while_loop(going, next_ball, (x, unit + norm(x), jnp.array(0)))
+    first: tuple[Array, ...] = x, unit + norm(x), jnp.array(0)
+    found, _, count = lax.while_loop(going, next_ball, first)
     return found, count * steps
 
 

@@ -122,5 +122,5 @@ class Unilateral:
 
         steps = max(50, min(_MOST_STEPS, int(_MOST_WORK / len(cuts.value))))
         zero, age = jnp.zeros_like(cuts.value), jnp.zeros(self._seats.count, int)
-        start = zero, zero, age, jnp.array(True), jnp.array(0)
+        start: tuple[Array, ...] = zero, zero, age, jnp.array(True), jnp.array(0)
         return point(lax.while_loop(lambda s: s[3] & (s[4] < steps), ascend, start)[0])

@@ -30,6 +30,7 @@ class _Descent(NamedTuple):
 
     y: Array
     costs: Array
+    slope: Array
     direction: Array
     length: Array
 
@@ -65,6 +66,7 @@ class _Search:
         self.unknown = jnp.full(self.seats.count, jnp.inf, z.dtype)
         self.endless = ~jnp.isfinite(self._bound(jnp.ones(n)) + self._bound(-jnp.ones(n)))
         self.slope = self.seats.mean(problem.tol / (units.gain * units.weight[:n]))
+        self.kinked = units.kinked
         self.scattered = 24 if n <= SMALL else 3
         self.faces = 3 if n > SMALL or not units.kinked else 24
 
@@ -72,9 +74,9 @@ class _Search:
         """Each descent starts from the best point of its own share of the trials."""
         shares = jnp.arange(self.scattered + self.faces + 1)
         starts, held = jax.vmap(lambda share: self._best_trial(share, hint))(shares)
-        ends = jax.vmap(self._descend)(
-            jnp.concatenate([self.x[None], starts]), jnp.pad(held, ((1, 0), (0, 0)))
-        )
+        starts, held = jnp.concatenate([self.x[None], starts]), jnp.pad(held, ((1, 0), (0, 0)))
+        wary = self.kinked & (jnp.arange(len(starts)) % 2 == 1)
+        ends = jax.vmap(self._descend)(starts, held, wary)
         best = ends.y[ends.costs.argmin(axis=0)[self.seats.owner], jnp.arange(self.x.size)]
         before, after = jax.vmap(self._costs)(jnp.stack([self.x, best]))
         gains = jnp.nan_to_num(before - after, nan=0.0, posinf=jnp.inf)
@@ -116,22 +118,24 @@ class _Search:
     def _bound(self, direction: Array) -> Array:
         return self.space.minimize_linear(direction)
 
-    def _descend(self, y: Array, held: Array) -> _Descent:
+    def _descend(self, y: Array, held: Array, wary: Array) -> _Descent:
+        """A `wary` descent stops at the foot of a jump, where another may leap over it."""
         length = 0.1 * (self.seats.norm(y) + self.seats.norm(y - self.x))
-        first = _Descent(y, self.unknown, jnp.zeros_like(y), jnp.where(length > 0, length, 0.1))
-        return lax.fori_loop(0, _STEPS, lambda _, state: self._step(state, held), first)
+        first = _Descent(y, self.unknown, 0 * y, 0 * y, jnp.where(length > 0, length, 0.1))
+        return lax.fori_loop(0, _STEPS, lambda _, state: self._step(state, held, wary), first)
 
-    def _step(self, state: _Descent, held: Array) -> _Descent:
+    def _step(self, state: _Descent, held: Array, wary: Array) -> _Descent:
         y, inside = self._retract(state.y - self.seats.resized(state.direction, state.length))
         costs, pull_back = jax.vjp(self._costs, y)
         costs, slope = self._charged(costs, y, inside), pull_back(jnp.ones_like(costs))[0]
         slope = self.space.tangent(jnp.nan_to_num(slope, posinf=1e15, neginf=-1e15))
         slope = jnp.where(held, 0.0, slope)
-        better = costs < state.costs
-        blend = self._blend(state.direction, slope)
-        y, direction = choose(better[self.seats.owner], (y, slope), (state.y, blend))
+        fall, foreseen = state.costs - costs, self.seats.dot(state.slope + slope, state.y - y) / 2
+        better = (fall > 0) & ~(wary & (fall < 0.999 * foreseen))
+        stay = state.y, state.slope, self._blend(state.direction, slope)
+        y, slope, direction = choose(better[self.seats.owner], (y, slope, slope), stay)
         length = state.length * jnp.where(better, 1.5, 0.35)
-        return _Descent(y, jnp.minimum(costs, state.costs), direction, length)
+        return _Descent(y, jnp.where(better, costs, state.costs), slope, direction, length)
 
     def _blend(self, old: Array, new: Array) -> Array:
         """The shortest mix of two slopes, which runs along a ridge that both would cross."""

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from nashflow.core import Game
@@ -101,7 +100,7 @@ def _least_average(
         steepest = jnp.maximum(steepest, seats.norm(finite(slope)))
         return corrals, busy.any(), steepest, count + 1
 
-    only_first = np.tile(np.arange(slots) == 0, (game.n_players, 1))
+    only_first = jnp.tile(jnp.arange(slots) == 0, (game.n_players, 1))
     atoms = only_first[:, :, None] * (seats.table(first) / scale[:, None])[:, None]
     start = _Corral(atoms, only_first, only_first * 1.0, jnp.zeros(game.n_players, bool))
     corrals, _, steepest, _ = lax.while_loop(

@@ -14,7 +14,7 @@ from nashflow.solvers._problem import Problem, choose, finite
 
 from ._players import Seats
 from ._responses import BestResponses, respond, respond_to_prices
-from ._rest import check_rest, rounding
+from ._rest import Rest, check_rest, rounding
 from ._runaway import runs_away
 from ._subgradients import check_kink, is_affordable
 
@@ -45,10 +45,14 @@ class Verdict(NamedTuple):
     accepted: Array
 
 
-def judge(problem: Problem, x: Array) -> Verdict:
-    """Put a candidate to every test, on the user's own game, costs and constraints."""
+def judge(problem: Problem, x: Array, rest: Rest | None = None) -> Verdict:
+    """Put a candidate to every test, on the user's own game, costs and constraints.
+
+    Args:
+        rest: What `check_rest` has already said of it.
+    """
     game, units, no = own_game(problem.game), problem.units, np.False_
-    passed, distance, residual = check_rest(problem, x)
+    passed, distance, residual = rest or check_rest(problem, x)
     verdict = Verdict(x, residual, distance, passed, no, None, no, None, no, passed)
     if not (game.space.bounded or units.affine):
         faded = unless(negate(passed), lambda _: runs_away(problem, x), no)
