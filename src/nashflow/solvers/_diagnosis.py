@@ -15,7 +15,7 @@ from ._constraints import Rows, own_game, rows_of
 from ._linearised import linearised
 from ._problem import DENSE, SMALL, Problem, is_explicit
 from ._relax import bounds, is_polyhedron, membership
-from .direct import Program
+from .direct import Program, is_optimised
 from .methods._kink import ELLIPSOID_SIZE
 from .referee import Verdict
 
@@ -31,7 +31,7 @@ def early_proof(problem: Problem) -> bool:
     """Whether a program that its library could not solve is proved to have no solution."""
     if rows_of(problem.game) is None:
         return False
-    was_tried = problem.size <= SMALL or Program.of(problem.game).is_symmetric
+    was_tried = problem.size <= SMALL or is_optimised(problem.game)
     return was_tried and _proof(problem) is not None
 
 

@@ -32,23 +32,25 @@ def search(problem: Problem, start: Array | None) -> Outcome:
     Each turn of the one loop proposes a candidate and has it judged, so that a traced call compiles
     every method and the referee once.
     """
-    first = _centre(problem) if start is None else start
-    detours = _kink_methods(problem)
-    turns = len(detours) + (_STARTS if problem.size <= SMALL else 2)
+    first = problem.units.centre if start is None else start
+    kink_methods = _kink_methods(problem)
+    turns = len(kink_methods) + (_STARTS if problem.size <= SMALL else 2)
 
     def turn(state: tuple[Any, ...]) -> tuple[Any, ...]:
         count, x, last, kept = state
         # Methods for kinks take the turns after the first, unless that found a point of rest.
-        on_detour = both((count > 0) & (count <= len(detours)), negate(kept.verdict.stationary))
+        at_kink = both((count > 0) & (count <= len(kink_methods)), negate(kept.verdict.stationary))
         aimed = _tightened(problem, last.rough)
 
         def follow_plan(answer: tuple[Array, Array]) -> tuple[Array, Array]:
             best = run_plan(aimed, answer[0], (count == 0) | last.rough, start is not None)
             return best.x, best.iterations
 
-        answer = unless(on_detour, follow_plan, (pick(on_detour, first, x), 0 * count))
-        for place, method in enumerate(detours, 1):
-            due = both(on_detour, count == place)
+        # The ellipsoid needs no good start, and the best point so far may be absurdly far out.
+        x = pick(at_kink, pick(count < len(kink_methods), first, kept.verdict.x), x)
+        answer = unless(at_kink, follow_plan, (x, 0 * count))
+        for place, method in enumerate(kink_methods, 1):
+            due = both(at_kink, count == place)
             answer = unless(negate(due), lambda a, m=method: m(problem, a[0]), answer)  # type: ignore[misc]
         verdict = judge(problem, answer[0])
         new = Outcome(verdict, answer[1])
@@ -67,11 +69,6 @@ def _kink_methods(problem: Problem) -> list[Any]:
     if not problem.units.kinked:
         return []
     return [ellipsoid] * (problem.size <= ELLIPSOID_SIZE) + [averaged_descent]
-
-
-@compiled
-def _centre(problem: Problem) -> Array:
-    return problem.space.default_point()
 
 
 def _no_verdict(problem: Problem, x: Array) -> Verdict:

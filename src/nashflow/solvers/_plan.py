@@ -4,17 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
+import jax
+import numpy as np
 from jax import Array, lax
 
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced
-from nashflow.core._compile import compiled
 from nashflow.core._loops import both, negate, pick, plain, repeat, unless
 from nashflow.core.forms import AffineGame, BlackBoxGame
 
 from ._constraints import own_game, rows_of
-from ._problem import DENSE, SMALL, TINY, Problem, choose, is_explicit
+from ._problem import DENSE, SMALL, TINY, Problem, is_explicit
 from ._relax import can_relax, is_polyhedron
 from .methods._anderson import anderson
 from .methods._direct import direct_first, direct_last
@@ -49,7 +49,7 @@ class Iterate(NamedTuple):
 
     x: Array
     rest: Rest
-    iterations: Array
+    iterations: Any
 
 
 def plan(problem: Problem, traced: bool, has_start: bool) -> list[Stage]:
@@ -92,7 +92,8 @@ def run_plan(problem: Problem, start: Array, thorough: Any, has_start: bool) -> 
     """Run stages until one solves the problem. A small one is then polished by the last stage."""
     stages = plan(problem, is_traced(start), has_start)
     last = len(stages) - 1
-    first = _nothing_yet(start)
+    unknown: Any = np.asarray(np.inf, start.dtype)
+    first = Iterate(start, Rest(np.False_, unknown, unknown), 0)  # type: ignore[arg-type]
 
     def advance(state: tuple[Any, Any, Iterate]) -> tuple[Any, Any, Iterate]:
         index, runs, best = state
@@ -117,17 +118,13 @@ def run_plan(problem: Problem, start: Array, thorough: Any, has_start: bool) -> 
     return repeat(lambda state: state[0] <= last, advance, (0, 0, first))[2]
 
 
-@compiled
-def _nothing_yet(start: Array) -> Iterate:
-    unknown = jnp.full((), jnp.inf, start.dtype)
-    return Iterate(start, Rest(jnp.array(False), unknown, unknown), jnp.zeros((), int))
-
-
-@compiled
 def _keep_better(best: Iterate, new: Iterate) -> Iterate:
-    closer = new.rest.distance < best.rest.distance
-    better = jnp.where(new.rest.passed == best.rest.passed, closer, new.rest.passed)
-    return choose(better, new, best)._replace(iterations=best.iterations + new.iterations)
+    passes, passed = plain(new.rest.passed), plain(best.rest.passed)
+    distance = plain(new.rest.distance)
+    closer = (distance <= plain(best.rest.distance)) & (distance < np.inf)
+    better = pick(passes == passed, closer, passes)
+    kept = jax.tree.map(partial(pick, better), new, best)
+    return kept._replace(iterations=plain(best.iterations) + plain(new.iterations))
 
 
 def _apply(method: Method, problem: Problem, answer: tuple[Array, Array]) -> tuple[Array, Array]:

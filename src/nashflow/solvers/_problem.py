@@ -31,6 +31,7 @@ class Units(eqx.Module):
     """The scales of a game, taken around its set's default point, and what its trace shows.
 
     Attributes:
+        centre: The default point.
         gain: What F is multiplied by, so that a faint map is not solved trivially; at least 1.
         strength: The size of the multiplied map on the set's own directions; at least 1.
         weight: The same as `gain`, on top of it, for each factor of the set. One per coordinate.
@@ -41,6 +42,7 @@ class Units(eqx.Module):
         kinked: Whether a cost may have a kink or a jump.
     """
 
+    centre: Array
     gain: Array
     strength: Array
     weight: Array
@@ -136,7 +138,7 @@ def _units(game: Game, tol: Any, lenient: Any, affine: bool, kinked: bool) -> Un
         length = xp.concatenate([length[:n], xp.where((prices > 0) & (prices < 1), prices, 1.0)])
     strength = xp.maximum(size, 1.0)
     ceiling = tol * gain * xp.where(lenient, strength, 1.0)
-    return Units(gain, strength, weight, length, tol * xp.ones(()), ceiling, affine, kinked)
+    return Units(centre, gain, strength, weight, length, tol * xp.ones(()), ceiling, affine, kinked)
 
 
 def _widths(space: AbstractSet, centre: Array, direction: Array) -> Array:

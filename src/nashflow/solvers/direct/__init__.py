@@ -4,8 +4,8 @@ Each proposes answers that are exact but for rounding, or gives up and leaves th
 compiled methods.
 """
 
-from ._direct import solve_directly
+from ._direct import is_optimised, solve_directly
 from ._factors import Factors
 from ._program import Program
 
-__all__ = ["Factors", "Program", "solve_directly"]
+__all__ = ["Factors", "Program", "is_optimised", "solve_directly"]

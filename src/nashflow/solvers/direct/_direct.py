@@ -13,7 +13,7 @@ from nashflow.solvers.referee import Rest, check_rest
 
 from ._box import balance_total, pivot_blocks
 from ._lemke_howson import lemke_howson
-from ._libraries import optimise
+from ._libraries import Candidate, optimise
 from ._program import Program
 from ._simplex import simplex_method
 
@@ -21,12 +21,10 @@ _MOST_ENTRIES = 400**2  # Beyond about this, interior points outrun the simplex 
 _QUICK_SIZE = 50_000  # Beyond this, or...
 _QUICK_WORK = 2e8  # ...this many operations in a factorisation, compiling may well be quicker
 
-Candidate = tuple[np.ndarray, int]
-
 
 def solve_directly(
     problem: Problem, start: Any, thorough: bool = False
-) -> tuple[np.ndarray, Rest, int] | None:
+) -> tuple[Any, Rest, int] | None:
     """A point that passes the first-order test, its result there, and the steps taken; or None.
 
     Args:
@@ -35,8 +33,9 @@ def solve_directly(
             an equilibrium without regard to `start`.
     """
     with np.errstate(all="ignore"):
-        for z, steps in _candidates(problem.game, start, thorough):
-            z = problem.space.project(z[: problem.size].astype(problem.units.length.dtype))
+        for candidate, steps in _candidates(problem.game, start, thorough):
+            z: Any = candidate[: problem.size].astype(problem.units.length.dtype)
+            z = problem.space.project(z)
             if (rest := check_rest(problem, z)).passed:
                 return z, rest, steps
     return None
@@ -49,12 +48,24 @@ def _candidates(game: Game, start: Any, thorough: bool) -> Iterator[Candidate]:
         yield start, 0
     if isinstance(form, Aggregate) and isinstance(space, Box) and own is game:
         first = space.default_point() if start is None else start
-        yield balance_total(form, space.lower, space.upper, first)
+        yield balance_total(form, *map(np.asarray, (space.lower, space.upper, first)))
     elif isinstance(form, Bilinear) and own is game and not thorough:
         if form.matrix.size <= _MOST_ENTRIES and (found := simplex_method(form.matrix)):
             yield found
-    elif form is None or own.size <= DENSE or (thorough and not isinstance(form, Aggregate)):
+    elif _has_program(own, thorough):
         yield from _of_program(game, start, thorough)
+
+
+def is_optimised(game: Game) -> bool:
+    """Whether `solve_directly` hands the game to a library at once."""
+    return _has_program(own_game(game), False) and _is_worthwhile(Program.of(game), False)
+
+
+def _has_program(game: Game, thorough: bool) -> bool:
+    """A large aggregate's matrix would be dense, and iterating is quicker than writing it out."""
+    return not isinstance(game.explicit_form, Aggregate) or game.size <= (
+        DENSE if thorough else SMALL
+    )
 
 
 def _of_program(game: Game, start: Any, thorough: bool) -> Iterator[Candidate]:

@@ -77,17 +77,21 @@ def _highs(program: Program) -> Candidate | None:
 def _piqp(program: Program, settings: dict[str, float]) -> Candidate:
     import piqp
 
-    csc = scipy.sparse.csc_matrix
     equal, unit, rows = program.equality, _cost_unit(program), program.rows
-    solver = piqp.SparseSolver()
+    dense = program.sparse_matrix.nnz > len(program.offset) ** 2 / 4
+    solver: Any = piqp.DenseSolver() if dense else piqp.SparseSolver()
+
+    def handed(matrix: Any) -> Any:
+        return matrix.toarray(order="F") if dense else scipy.sparse.csc_matrix(matrix)
+
     for name, value in (_ACCURATE | settings).items():
         setattr(solver.settings, name, value)
     given: dict[str, Any] = {}
     if equal.any():
-        given |= {"A": csc(rows if equal.all() else rows[equal]), "b": program.bound[equal]}
+        given |= {"A": handed(rows if equal.all() else rows[equal]), "b": program.bound[equal]}
     if not equal.all():
-        given |= {"G": csc(rows[~equal] if equal.any() else rows), "h_u": program.bound[~equal]}
-    cost = csc(program.sparse_matrix / unit), program.offset / unit
+        given |= {"G": handed(rows[~equal] if equal.any() else rows), "h_u": program.bound[~equal]}
+    cost = handed(program.sparse_matrix / unit), program.offset / unit
     solver.setup(*cost, x_l=program.lower, x_u=program.upper, **given)
     solver.solve()
     multipliers = np.zeros(len(equal))

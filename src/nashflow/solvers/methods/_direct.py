@@ -45,9 +45,9 @@ def _may_have_several(game: Game) -> Any:
     return jnp.isnan(jnp.linalg.cholesky(matrix + matrix.T - margin)).any()
 
 
-def _ask_host(problem: Problem, x: Array, **options: bool) -> tuple[Array, Array]:
+def _ask_host(problem: Problem, x: Array, has_start: bool, thorough: bool) -> tuple[Array, Array]:
     game = problem.game if is_explicit(problem.game) else _linearised(problem.game, x)
-    solve = partial(_solve, **options)
+    solve = partial(_solve, has_start=has_start, thorough=thorough)
     if not is_traced((game, x)):
         return jax.device_put(solve(game, problem.units, x))
     results = jax.ShapeDtypeStruct(x.shape, x.dtype), jax.ShapeDtypeStruct((), jnp.result_type(int))

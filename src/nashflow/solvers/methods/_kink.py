@@ -11,7 +11,7 @@ from nashflow.solvers._problem import Problem, norm, ripple
 ELLIPSOID_SIZE = 64
 
 _BALLS = 40
-_ROUNDS = 80
+_ROUNDS = 87
 _STEPS = 256
 _SHRINK = 0.7
 
@@ -91,6 +91,6 @@ def averaged_descent(problem: Problem, x: Array) -> tuple[Array, Array]:
         travel = lax.fori_loop(0, _STEPS, step, (x, 0 * x))[1]
         return space.project(x + travel / _STEPS), None
 
-    longest = 0.1 * (problem.units.length.max() + norm(x)) / problem.units.strength
+    longest = (problem.units.length.max() + norm(x)) / problem.units.strength
     x, _ = lax.scan(play_round, x, longest * _SHRINK ** jnp.arange(_ROUNDS))
     return x, jnp.array(_ROUNDS * _STEPS)

@@ -8,7 +8,7 @@ from jax import Array, lax
 
 from nashflow.core._compile import compiled
 from nashflow.solvers._constraints import own_game, rows_of
-from nashflow.solvers._problem import SMALL, Problem, choose, ripple, scattered
+from nashflow.solvers._problem import SMALL, TINY, Problem, choose, ripple, scattered
 
 from ._feasible import Unilateral
 from ._players import Seats
@@ -64,11 +64,12 @@ class _Search:
         self.prices = rows.prices(self.x, z[n:]) if rows and priced else jnp.zeros(n)
         self.limits = Unilateral(self.game, rows, self.x) if rows and not priced else None
         self.unknown = jnp.full(self.seats.count, jnp.inf, z.dtype)
-        self.endless = ~jnp.isfinite(self._bound(jnp.ones(n)) + self._bound(-jnp.ones(n)))
+        ends = jnp.isfinite(jax.vmap(self._bound)(jnp.outer(jnp.array([1.0, -1.0]), jnp.ones(n))))
+        self.endless, self.has_bounds = ~ends.all(axis=0), ends.any()
         self.slope = self.seats.mean(problem.tol / (units.gain * units.weight[:n]))
         self.kinked = units.kinked
-        self.scattered = 24 if n <= SMALL else 3
-        self.faces = 3 if n > SMALL or not units.kinked else 24
+        self.scattered = 24 if units.kinked and n <= SMALL else 8 if n <= TINY else 3
+        self.faces = 24 if units.kinked and n <= SMALL else 3
 
     def run(self, hint: Array) -> BestResponses:
         """Each descent starts from the best point of its own share of the trials."""
@@ -84,7 +85,8 @@ class _Search:
 
     def _best_trial(self, share: Array, hint: Array) -> tuple[Array, Array]:
         ranks = min(self.seats.widest, _MOST_RANKS)
-        trials = max(48 // self.scattered, -(-3 * (ranks + 1) // self.faces) + 1)
+        on_faces = -(-3 * (ranks + 1) // self.faces) + 1
+        trials = jnp.maximum(48 // self.scattered, on_faces * (self.kinked | self.has_bounds))
 
         def keep(k: Array, best: tuple[tuple[Array, Array], Array]) -> tuple[tuple, Array]:
             reach = (1 + abs(self.x)) * jnp.array(_REACHES)[(share + k) % len(_REACHES)]

@@ -72,7 +72,7 @@ def _least_average(
     seats = Seats(game)
     slots = min(seats.widest + 2, _MOST_ATOMS)
     centre = game.space.default_point() - x
-    first = gradient(centre + (centre == 0))
+    first = gradient(jnp.where(centre < 0, -1.0, 1.0))
     scale = seats.norm(first) + goal
 
     def average(corrals: _Corral, with_normals: bool) -> Array:

@@ -1,6 +1,7 @@
 """The tests that an answer must pass, in order."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +18,8 @@ from ._responses import BestResponses, respond, respond_to_prices
 from ._rest import Rest, check_rest, rounding
 from ._runaway import runs_away
 from ._subgradients import check_kink, is_affordable
+
+_NO: Any = np.False_
 
 
 class Verdict(NamedTuple):
@@ -51,20 +54,21 @@ def judge(problem: Problem, x: Array, rest: Rest | None = None) -> Verdict:
     Args:
         rest: What `check_rest` has already said of it.
     """
-    game, units, no = own_game(problem.game), problem.units, np.False_
+    game, units = own_game(problem.game), problem.units
+    zeros: Any = partial(np.zeros, dtype=x.dtype)  # Placeholders, which compile nothing
     passed, distance, residual = rest or check_rest(problem, x)
-    verdict = Verdict(x, residual, distance, passed, no, None, no, None, no, passed)
+    verdict = Verdict(x, residual, distance, passed, _NO, None, _NO, None, _NO, passed)
     if not (game.space.bounded or units.affine):
-        faded = unless(negate(passed), lambda _: runs_away(problem, x), no)
+        faded = unless(negate(passed), lambda _: runs_away(problem, x), _NO)
         verdict = verdict._replace(faded=faded, stationary=both(passed, negate(faded)))
     if units.kinked and is_affordable(game):
-        verdict = verdict._replace(subgradient=np.zeros(game.size, x.dtype))
+        verdict = verdict._replace(subgradient=zeros(game.size))
         verdict = unless(passed, lambda v: _test_kink(problem, v), verdict)
     stationary = verdict.stationary
     verdict = verdict._replace(accepted=stationary)
     if not problem.searched:
         return verdict
-    staying = BestResponses(np.zeros(game.size, x.dtype), np.zeros(game.n_players, x.dtype))
+    staying = BestResponses(zeros(game.size), zeros(game.n_players))
     verdict = verdict._replace(responses=staying)
     verdict = unless(negate(stationary), lambda v: _test_deviations(problem, v), verdict)
     if rows_of(problem.game) is None:
@@ -79,7 +83,7 @@ def _test_kink(problem: Problem, verdict: Verdict) -> Verdict:
     # Where the gradient is merely too long, averaging changes nothing, and must excuse nothing.
     jumps = ~(verdict.distance <= 2 * rest.distance)
     kinked = verdict._replace(residual=rest.residual, distance=rest.distance, subgradient=average)
-    return choose(rest.passed & jumps, kinked._replace(stationary=True, on_kink=True), verdict)
+    return choose(rest.passed & jumps, kinked._replace(stationary=jumps, on_kink=jumps), verdict)
 
 
 @compiled
@@ -115,8 +119,7 @@ def _weigh(problem: Problem, verdict: Verdict, responses: BestResponses) -> Verd
 def judge_own(game: Game, x: Array, tol: float) -> Verdict:
     """Judge the answer of a game's own solver, by its gap relative to its total cost."""
     residual, accepted = _within_gap(game, x, tol)
-    no = np.False_
-    return Verdict(x, residual, residual, accepted, no, None, no, None, no, accepted)
+    return Verdict(x, residual, residual, accepted, _NO, None, _NO, None, _NO, accepted)
 
 
 @compiled
