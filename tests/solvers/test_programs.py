@@ -122,8 +122,8 @@ def test_a_sparse_derivative_on_simplices_agrees_with_differences(differentiate)
     def outputs(p):
         space = nf.Simplices.of_sizes([3] * 100, p[0] * jnp.ones(100))
         game = nf.Game.affine(matrix, offset + p[1] * tilt, space)
-        return probes @ nf.solve(game, constraints=nf.Linear(sp.eye_array(30, n), p[2])).x
+        return probes @ nf.solve(game, 1e-12, constraints=nf.Linear(sp.eye_array(30, n), p[2])).x
 
     p = np.array([1.0, 0.3, 0.45])
     differences = [(outputs(p + h) - outputs(p - h)) / 2e-5 for h in 1e-5 * np.eye(3)]
-    assert_allclose(differentiate(outputs)(p), np.transpose(differences), atol=1e-3)
+    assert_allclose(differentiate(outputs)(p), np.transpose(differences), atol=1e-5)
