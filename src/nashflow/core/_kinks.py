@@ -51,19 +51,43 @@ def _walk(program: Any, varying: set[Var], place: str) -> Iterator[Kink]:
         varying.update(equation.outvars)
         if equation.params.get("name") in _SMOOTH:
             continue
-        if kink := _kink(equation, place):
-            yield kink
+        found = [kink] if (kink := _kink(equation, place)) else []
         # JAX shares a named function's program between callers, so only the call has a true place.
         caller = place or (_place(equation) if "name" in equation.params else "")
         for inner in jaxprs_in_params(equation.params):
-            yield from _walk(inner, _inputs(equation, inner, varies), caller)
+            found += _walk(inner, _inputs(equation, inner, varies), caller)
+        if not found and (unlisted := _unlisted(equation)):
+            found = [Kink(unlisted, place or _place(equation), may_jump=True)]
+        yield from found
 
 
 def _inputs(equation: JaxprEqn, inner: Any, varies: list[bool]) -> set[Var]:
-    """Which inputs of an inner program vary. In a loop or a branch, every float may."""
-    if equation.primitive.name in ("scan", "while") or len(inner.invars) != len(varies):
-        return {v for v in inner.invars if jnp.issubdtype(v.aval.dtype, jnp.inexact)}
+    """Which inputs of an inner program vary. In a loop that carries values, every float may."""
+    varies = varies[1:] if equation.primitive.name == "cond" else varies
+    if _carries(equation, inner) or len(inner.invars) != len(varies):
+        return {v for v in inner.invars if _is_real(v)}
     return {v for v, flag in zip(inner.invars, varies, strict=True) if flag}
+
+
+def _carries(equation: JaxprEqn, inner: Any) -> bool:
+    """Whether a loop feeds an output back. The other outputs of a scan gain an axis."""
+    if equation.primitive.name != "scan":
+        return equation.primitive.name == "while"
+    outputs: Any = zip(equation.outvars, inner.outvars, strict=True)
+    return any(whole.aval.shape == one.aval.shape for whole, one in outputs)
+
+
+def _unlisted(equation: JaxprEqn) -> str | None:
+    """A derivative that need not be the true one, or any other step from reals to whole values."""
+    if equation.primitive.name in ("custom_jvp_call", "custom_vjp_call"):
+        return "a custom derivative"
+    if any(jaxprs_in_params(equation.params)) or not any(map(_is_real, equation.invars)):
+        return None
+    return None if all(map(_is_real, equation.outvars)) else "a comparison"
+
+
+def _is_real(atom: Any) -> bool:
+    return jnp.issubdtype(atom.aval.dtype, jnp.inexact)
 
 
 def _kink(equation: JaxprEqn, place: str) -> Kink | None:
