@@ -120,6 +120,9 @@ class Either(AbstractDerived):
     def costs(self, x: Array) -> Array:
         return self._ask(lambda game: game.costs(x))
 
+    def deviation_costs(self, y: Array, x: Array) -> Array:
+        return self._ask(lambda game: game.deviation_costs(y, x))
+
     @property
     def has_potential(self) -> bool:
         return all(game.has_potential for game in self.games)
@@ -152,6 +155,10 @@ class Attended(AbstractDerived):
 
     def costs(self, x: Array) -> Array:
         return jnp.where(self.present, self.model.costs(self._seen(x)), 0.0)
+
+    def deviation_costs(self, y: Array, x: Array) -> Array:
+        costs = self.model.deviation_costs(self._seen(y), self._seen(x))
+        return jnp.where(self.present, costs, 0.0)
 
     @property
     def has_potential(self) -> bool:
