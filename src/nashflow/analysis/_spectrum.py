@@ -7,10 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.core import AbstractSet, Box
+from nashflow.core import AbstractSet
 from nashflow.core._compile import compiled
-
-from ._extremes import least_eigenvalue
 
 # Spectra are worked out up to the work of one matrix of this order.
 LARGEST_SPECTRUM = 2000
@@ -28,8 +26,6 @@ class Spectrum(NamedTuple):
 
 def projector(space: AbstractSet) -> np.ndarray:
     """The matrix that projects onto the set's own directions."""
-    if isinstance(space, Box):
-        return np.diag(np.less(np.asarray(space.lower), np.asarray(space.upper)).astype(float))
     return np.asarray(_tangents(space))
 
 
@@ -54,6 +50,11 @@ def restricted(matrix: np.ndarray, axes: Axes) -> np.ndarray:
     return matrix if axes is None else axes.T @ matrix @ axes
 
 
+def spectral_norm(matrix: np.ndarray) -> float:
+    """The greatest singular value, by a symmetric problem, which is quicker than the SVD."""
+    return float(np.sqrt(np.linalg.eigvalsh(matrix.T @ matrix).max(initial=0)))
+
+
 def spectrum(
     matrix: np.ndarray, axes: Axes, sizes: np.ndarray | None = None, *, lowest: bool = False
 ) -> Spectrum:
@@ -70,7 +71,7 @@ def spectrum(
     largest = np.add(*(np.maximum(sizes.max(axis), -sizes.min(axis)) for axis in (0, 1)))
     largest = largest if axes is None else largest @ np.abs(axes)
     rounding = 16 * len(form) * np.finfo(matrix.dtype).eps
-    least = least_eigenvalue(form)
+    least = float(np.linalg.eigvalsh(form)[0])
     if least > rounding * largest.max() and not lowest:
         return Spectrum(True, least, nothing)
     scale = 1 / np.sqrt(np.where(largest > 0, largest, 1))

@@ -7,8 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.analysis._extremes import spectral_norm
-from nashflow.analysis._spectrum import basis, restricted
+from nashflow.analysis._spectrum import basis, restricted, spectral_norm
 from nashflow.core import Game
 from nashflow.core._affine import dense_jacobian, is_affine
 
@@ -72,18 +71,12 @@ def pseudo(search: Search, monotone: Verdict) -> Verdict:
 def restricted_matrix(search: Search) -> np.ndarray:
     """An affine map's matrix, on the set's own directions."""
     whole = jacobian(search.game, search.center, np.ones(search.game.n_players))
-    return restricted(whole, basis(search.projector))
-
-
-def jacobian(game: Game, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The Jacobian of F, with each player's rows scaled by its weight."""
-    if (weights == 1).all() and (form := game.explicit_form) is not None:
-        return form.dense().matrix
-    return np.asarray(_jacobian(game, x, weights))
+    return restricted(np.asarray(whole), basis(search.projector))
 
 
 @quick_jit
-def _jacobian(game: Game, x: Array, weights: Array) -> Array:
+def jacobian(game: Game, x: Array, weights: Array) -> Array:
+    """The Jacobian of F, with each player's rows scaled by its weight."""
     return weights[game.owner, None] * dense_jacobian(game, x)
 
 
@@ -92,7 +85,7 @@ def _implied(monotone: Verdict) -> Verdict:
 
 
 def _claim(game: Game) -> Inequality:
-    return Inequality(_alignment, jacobian, game.explicit_form is not None or is_affine(game))
+    return Inequality(_alignment, jacobian, is_affine(game))
 
 
 def _fields(game: Game, x: Array, y: Array, scales: Scales) -> tuple[Array, Array, Array]:

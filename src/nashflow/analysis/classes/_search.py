@@ -11,7 +11,7 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Spectrum, basis, projector, spectrum
-from nashflow.core import AbstractSet, Box, Game
+from nashflow.core import AbstractSet, Game
 from nashflow.core.forms import BlackBoxGame
 
 from ._descent import Scales, Scored, Terms, Trials, descend, quick_jit, score
@@ -56,7 +56,7 @@ class Search:
         dear = isinstance(game, BlackBoxGame) or game.size > LARGEST_SPECTRUM
         most, self.descending, self.moves = _SPARING if dear else _THOROUGH
         self.count = int(np.clip(_SAMPLED_COORDINATES // game.size, 64, most))
-        self.center = _center(game.space)
+        self.center = np.asarray(_default_point(game.space))
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -163,11 +163,6 @@ class Search:
             tried = jax.device_get(score(*given, trials, leeway))
         order = np.argsort(tried.score)
         return Scored(*(part[order] for part in tried))
-
-
-def _center(space: AbstractSet) -> np.ndarray:
-    """A box finds its own without compiling."""
-    return np.asarray(space.default_point() if isinstance(space, Box) else _default_point(space))
 
 
 @quick_jit

@@ -85,7 +85,7 @@ def constants_of(
 def _range(game: Game) -> tuple[Array, Array]:
     if (known := game.loss_range()) is not None:
         return known
-    exact = game.size <= _MOST_ROWS and (game.explicit_form is not None or is_affine(game))
+    exact = game.size <= _MOST_ROWS and is_affine(game)
     return _affine_range(game) if exact else _enclosed_range(game)
 
 
