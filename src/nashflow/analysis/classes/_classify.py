@@ -4,6 +4,7 @@ from functools import cached_property
 
 from nashflow._errors import InputError
 from nashflow.core import Game
+from nashflow.core._compile import stamp_of_objects
 
 from . import _monotone, _potential, _smooth, _social
 from ._search import Search
@@ -24,7 +25,17 @@ class Classification:
     """A `Verdict` for each class of games, worked out when it is first read or printed."""
 
     def __init__(self, search: Search) -> None:
-        self._search = search
+        self._sampled = search
+        self._stamp = stamp_of_objects(search.game)
+
+    @property
+    def _search(self) -> Search:
+        if stamp_of_objects(self._sampled.game) != self._stamp:
+            raise InputError(
+                "A method of this game or of its set reads a value that has changed since "
+                "`classify` was called. Read the verdicts before changing it, or classify again."
+            )
+        return self._sampled
 
     @cached_property
     def monotone(self) -> Verdict:

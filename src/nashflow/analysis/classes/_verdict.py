@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from nashflow.analysis._results import Result
+
 Status = Literal["proved", "refuted", "unrefuted"]
 
 _FIGURES = {
@@ -18,7 +20,7 @@ _MOST_SHOWN = 6
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict:
+class Verdict(Result):
     """One property's status, and the figures that go with it.
 
     Figures beside "proved" are exact. Beside "unrefuted" they fit every point that was tried.

@@ -12,6 +12,8 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
+from nashflow.analysis._results import read_only
+from nashflow.analysis._traces import once_per_program
 from nashflow.core import Game
 from nashflow.core._affine import is_affine
 from nashflow.core._arrays import concatenated, numbers, on_device
@@ -80,7 +82,7 @@ class Replay(eqx.Module):
     @property
     def affine(self) -> bool:
         """Whether every round's map is known to be affine."""
-        return _affine_flag.eval_shape(self, 0).size == 1
+        return _is_affine(self)
 
     def distinct(self) -> tuple[np.ndarray, np.ndarray]:
         """One round for each game that is known to recur, and each round's place among them."""
@@ -118,15 +120,15 @@ class Replay(eqx.Module):
 def each_run(
     function: Callable[Concatenate[Run, _Arguments], _Result],
 ) -> Callable[Concatenate[Run, _Arguments], _Result]:
-    """Let a function of one run take a batch too, giving its results a first axis of runs."""
+    """Let a function of one run take a batch too, giving its read-only results an axis of runs."""
 
     @wraps(function)
     def batched(run: Run, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
         check_run(run)
         if run.runs is None:
-            return function(run, *arguments, **options)
+            return read_only(function(run, *arguments, **options))
         results = [function(_member(run, k), *arguments, **options) for k in range(run.runs)]
-        return jax.tree.map(lambda *leaves: np.stack(leaves), *results)
+        return read_only(jax.tree.map(lambda *leaves: np.stack(leaves), *results))
 
     return batched
 
@@ -154,10 +156,9 @@ def _batches(replay: Replay) -> tuple[Array, Array] | None:
     return on_device(table), on_device(places)
 
 
-@jax.jit
-def _affine_flag(replay: Replay, k: Array) -> Array:
-    """The answer as a shape, so that it is found once for each form of game, by tracing alone."""
-    return jnp.zeros(int(is_affine(replay.game(k))))
+@once_per_program
+def _is_affine(replay: Replay) -> bool:
+    return is_affine(replay.game(jnp.array(0)))
 
 
 @compiled

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nashflow._errors import InputError
+from nashflow.analysis._results import Result
 from nashflow.analysis.classes._classify import classify
 from nashflow.core import Game
 from nashflow.core._checks import number
@@ -22,7 +23,7 @@ from ._theorems import THEOREMS
 
 
 @dataclass(frozen=True, repr=False)
-class Bound:
+class Bound(Result):
     """An upper bound on a measure, in each round of `step`.
 
     Attributes:

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -58,7 +57,7 @@ def losses_of(game: Game, noise: Array | None, sampled: bool, bound: float | Non
     return Losses(low, high, variance, ((high - low) / 2) ** 2 if sampled else np.zeros(game.size))
 
 
-@eqx.filter_jit
+@compiled
 def constants_of(
     geometry: AbstractGeometry, space: AbstractSet, start: Array, losses: Losses
 ) -> Constants:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nashflow.analysis._results import Result
 from nashflow.core._checks import number
 
 
 @dataclass(frozen=True, repr=False)
-class Curve:
+class Curve(Result):
     """The values of one measure.
 
     Attributes:

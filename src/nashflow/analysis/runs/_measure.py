@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -200,7 +199,7 @@ def _replayed(run: Run, name: str, average: bool, others: Any) -> tuple[np.ndarr
     return step, np.asarray(values[0] if run.runs is None else values)
 
 
-@eqx.filter_jit
+@partial(compiled, static_argnums=2)
 def _replay(
     game: Game, online: Online | None, name: str, step: Any, rows: Any, others: Any
 ) -> Array:

@@ -13,6 +13,7 @@ from nashflow._errors import InputError
 from nashflow.analysis.runs._constants import bounding_box
 from nashflow.core import Game, Simplices
 from nashflow.core._arrays import numbers
+from nashflow.core._compile import compiled
 from nashflow.report._lines import legend_below
 from nashflow.report._phase import Paths, draw_field
 from nashflow.report._style import figure
@@ -83,7 +84,7 @@ def _checked(limits: Any) -> np.ndarray:
     return box
 
 
-@jax.jit
+@compiled
 def _velocities(game: Game, points: Array) -> Array:
     def velocity(x: Array) -> Array:
         return jnp.where(game.space.contains(x), -game.space.tangent(game(x)), jnp.nan)
