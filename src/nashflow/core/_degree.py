@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Jaxpr, JaxprEqn, Literal
+from jax.extend.core import Jaxpr, JaxprEqn, Literal, jaxprs_in_params
 
 # Operations that are linear in all their varying arguments together. An index or a condition that
 # varies has come through a comparison or a cast to integers, so its degree is already infinite.
@@ -18,6 +18,7 @@ LINEAR = frozenset(
         *("dynamic_update_slice", "scatter", "scatter-add"),
     }
 )
+_CALLS = frozenset({"jit", "remat2", "checkpoint"})
 _PRODUCTS = frozenset({"mul", "dot_general", "bcoo_dot_general", "bcsr_dot_general"})
 
 
@@ -34,8 +35,8 @@ def _propagate(program: Jaxpr, inputs: Sequence[float]) -> list[float]:
 
     for equation in program.eqns:
         arguments = read(equation.invars)
-        if equation.primitive.name == "jit":
-            results = _propagate(equation.params["jaxpr"].jaxpr, arguments)
+        if equation.primitive.name in _CALLS:
+            results = _propagate(next(jaxprs_in_params(equation.params)), arguments)
         elif equation.primitive.name == "cond" and arguments[0] == 0:
             branches = [_propagate(b.jaxpr, arguments[1:]) for b in equation.params["branches"]]
             results = [max(options) for options in zip(*branches, strict=True)]

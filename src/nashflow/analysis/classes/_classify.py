@@ -6,9 +6,9 @@ from nashflow._errors import InputError
 from nashflow.core import Game
 from nashflow.core._compile import stamp_of_objects
 
-from . import _monotone, _potential, _smooth, _social
+from . import _monotone, _potential, _smooth, _social, _values
 from ._search import Search
-from ._verdict import NO_COSTS, Verdict
+from ._verdict import NO_COSTS, NO_COUNTEREXAMPLE, Verdict
 
 _ROWS = {
     "monotone": "monotone",
@@ -40,7 +40,7 @@ class Classification:
     @cached_property
     def monotone(self) -> Verdict:
         """`<F(x) - F(y), x - y>` >= 0 for all x and y."""
-        return _monotone.monotone(self._search)
+        return self._unless_nonconvex(_monotone.monotone(self._search))
 
     @cached_property
     def weighted_monotone(self) -> Verdict:
@@ -54,8 +54,10 @@ class Classification:
 
     @cached_property
     def convex(self) -> Verdict:
-        """Each player's part of F is monotone in its own strategy, so its cost is convex there."""
-        return _monotone.convex(self._search, self.monotone)
+        """Each cost is convex in its player's own strategy, where its part of F is monotone."""
+        if self._search.by_values:
+            return self._unless_nonconvex(Verdict("unrefuted", NO_COUNTEREXAMPLE))
+        return self._unless_nonconvex(_monotone.convex(self._search, self.monotone))
 
     @cached_property
     def socially_convex(self) -> Verdict:
@@ -72,6 +74,14 @@ class Classification:
         """F is a gradient, along the set's own directions."""
         return _potential.potential(self._search)
 
+    @cached_property
+    def _nonconvexity(self) -> Verdict | None:
+        return _values.nonconvexity(self._search) if self._search.game.has_costs else None
+
+    def _unless_nonconvex(self, verdict: Verdict) -> Verdict:
+        """Slopes miss a jump or a steep step in a cost, which its values show at once."""
+        return (self._nonconvexity or verdict) if verdict.status == "unrefuted" else verdict
+
     def __repr__(self) -> str:
         verdicts = {label: getattr(self, name) for name, label in _ROWS.items()}
         return "\n".join(f"{k:<17}  {v.status:<9}  {v.summary}" for k, v in verdicts.items())
@@ -82,7 +92,8 @@ def classify(game: Game, *, seed: int = 0) -> Classification:
 
     Affine maps and quadratic costs, declared or read off the traced functions, are settled by
     their spectra. For any other game, pairs of points and Jacobians are sampled and then improved
-    by optimisation, which can refute a property but never prove it.
+    by optimisation, which can refute a property but never prove it. Where a cost may have a kink
+    or a jump in its player's own strategy, F proves nothing, and witnesses rest on cost values.
     """
     if not isinstance(game, Game):
         raise InputError(f"`game` is a {type(game).__name__}. Give a Game.")

@@ -52,6 +52,11 @@ class Scored(NamedTuple):
 Terms = Callable[[Game, Array, Array, Scales], tuple[Array, Array]]
 
 
+def drawn_in(x: Any, y: Any, share: float) -> tuple[Any, Any]:
+    """The pair with each end moved a `share` of the way to the other."""
+    return x + share * (y - x), y - share * (y - x)
+
+
 @partial(quick_jit, static_argnums=0)
 def score(terms: Terms, game: Game, scales: Scales, trials: Trials, leeway: float) -> Scored:
     """Project each pair onto the set and score it, forgiving `leeway` of the terms' size."""

@@ -11,8 +11,9 @@ from nashflow.core._affine import is_affine
 from nashflow.core._path_integral import integral
 
 from ._descent import ROUNDING, Scales, quick_jit
-from ._monotone import jacobian, restricted_matrix
+from ._monotone import matrix_of
 from ._search import Search
+from ._values import no_potential
 from ._verdict import NO_COUNTEREXAMPLE, Verdict
 
 _TRIANGLES = 20
@@ -20,24 +21,24 @@ _TRIANGLES = 20
 
 def potential(search: Search) -> Verdict:
     game = search.game
+    if game.n_players > 1 and search.by_values and (refuted := no_potential(search)):
+        return refuted
     if game.has_potential or (game.has_costs and game.n_players == 1):
         return Verdict("proved", "the game is defined as a gradient")
-    if game.size <= LARGEST_SPECTRUM and is_affine(game):
-        matrix = restricted_matrix(search)
-        rounding = ROUNDING / 100 * (np.abs(matrix) + np.abs(matrix.T))
-        if (np.abs(matrix - matrix.T) <= rounding + _mixing(search)).all():
-            return Verdict("proved", "the affine map is symmetric on the set's own directions")
+    if search.by_values:
+        return Verdict("unrefuted", NO_COUNTEREXAMPLE)
+    if game.size <= LARGEST_SPECTRUM and is_affine(game) and _is_symmetric(search):
+        return Verdict("proved", "the affine map is symmetric on the set's own directions")
     wide = search.points[: 3 * _TRIANGLES].reshape(_TRIANGLES, 3, -1)
     refuted = _refutation(search, wide) or _refutation(search, _most_curled(search))
     return refuted or Verdict("unrefuted", NO_COUNTEREXAMPLE)
 
 
-def _mixing(search: Search) -> float:
-    """The rounding from a change of basis, which a box does not need."""
-    if np.isin(search.projector, (0, 1)).all():
-        return 0.0
-    whole = jacobian(search.game, search.center, np.ones(search.game.n_players))
-    return ROUNDING / 100 * np.abs(whole).max()
+def _is_symmetric(search: Search) -> bool:
+    matrix, projector = matrix_of(search), search.hull.projector
+    curl = projector @ (matrix - matrix.T) @ projector
+    sizes = np.abs(projector) @ (np.abs(matrix) + np.abs(matrix.T)) @ np.abs(projector)
+    return bool((np.abs(curl) <= ROUNDING / 100 * sizes).all())
 
 
 def _most_curled(search: Search) -> np.ndarray:

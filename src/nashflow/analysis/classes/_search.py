@@ -10,11 +10,14 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Spectrum, basis, projector, spectrum
+from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Hull, Spectrum, spectrum
+from nashflow.analysis._traces import own_kinks
 from nashflow.core import AbstractSet, Game
+from nashflow.core._compile import users_objects
+from nashflow.core._kinks import kinks
 from nashflow.core.forms import BlackBoxGame
 
-from ._descent import Scales, Scored, Terms, Trials, descend, quick_jit, score
+from ._descent import ROUNDING, Scales, Scored, Terms, Trials, descend, drawn_in, quick_jit, score
 from ._verdict import Status
 
 _SAMPLED_COORDINATES = 2**21
@@ -22,17 +25,20 @@ _MOST_PLAYERS = 256
 # How many pairs are sampled, how many of them are improved, and by how many moves.
 _THOROUGH, _SPARING = (2048, 32, 240), (512, 6, 120)
 _JACOBIANS, _LARGEST_SAMPLED_JACOBIAN = 16, 200
+_COMPARED_GRADIENTS = 4
 
 
 class Inequality(NamedTuple):
     """weights . terms(x, y) >= 0. For a short pair it reads v' matrix(x, weights) v >= 0.
 
-    `constant` says that the matrix is the same everywhere.
+    `constant` says that the matrix is the same everywhere. If the terms speak of a pair that is
+    `drawn_in`, `inset` says by how much.
     """
 
     terms: Terms
     matrix: Callable[[Game, Any, Any], Any] | None = None
     constant: bool = False
+    inset: float = 0.0
 
 
 class Finding(NamedTuple):
@@ -59,26 +65,44 @@ class Search:
         self.center = np.asarray(_default_point(game.space))
 
     @cached_property
+    def by_values(self) -> bool:
+        """Whether F may not be the gradient of the costs, so that only their values count."""
+        game = self.game
+        if own_kinks(game):
+            return True
+        if not game.has_costs or game.smooth_convex or not _is_users(game):
+            return False
+        return bool(kinks(game, self.center)) or not self._is_gradient()
+
+    @cached_property
     def points(self) -> np.ndarray:
-        """The set's own samples, and then as many that are pulled in or pushed out."""
-        widest = 1 if self.game.space.bounded else 3
-        zoom = 10 ** np.random.default_rng(self.seed).uniform(-2, widest, self.count)
+        """The set's own samples, and then as many that are pulled in or pushed out.
+
+        Where costs have kinks, some coordinates are set to zero, where fixed costs begin.
+        """
+        random, widest = np.random.default_rng(self.seed), 1 if self.game.space.bounded else 3
+        zoom = 10 ** random.uniform(-2, widest, self.count)
         zoom[: self.count // 2] = 1
-        return np.asarray(_draw(self.game.space, self.seed, zoom))
+        zeros = np.zeros((self.count, self.game.size), bool)
+        if own_kinks(self.game):
+            last = zeros[-self.count // 8 :]
+            last[:] = random.random(last.shape) < 0.5
+        return np.asarray(_draw(self.game.space, self.seed, zoom, zeros))
 
     @cached_property
     def scales(self) -> Scales:
         plain = self.points[: self.count // 2]
-        fields, costs = jax.device_get(_evaluate(self.game, plain))
-        if not np.isfinite(fields).all(1).any():
+        values = jax.device_get(_evaluate(self.game, plain))
+        if not np.isfinite(values[0]).all(1).any():
             raise InputError("The game's map is not finite at any point tried. Check its sets.")
+        signs = np.random.default_rng(self.seed).choice([-1, 1], plain.shape)
+        disturbed = jax.device_get(_evaluate(self.game, plain * (1 + ROUNDING * signs)))
         spread = np.where(np.ptp(plain, axis=0) > 0, plain.std(0), 1)
-        return Scales(self.center, spread, _typical(fields), _typical(costs))
+        return Scales(self.center, spread, *map(_size, values, disturbed))
 
     @cached_property
-    def projector(self) -> np.ndarray:
-        """The matrix that projects onto the set's own directions."""
-        return projector(self.game.space)
+    def hull(self) -> Hull:
+        return Hull.of(self.game.space)
 
     def by_player(self) -> tuple[np.ndarray, np.ndarray]:
         """For each player, a unit vector and its coordinates; for a sample, in a huge game."""
@@ -89,9 +113,18 @@ class Search:
         return units, np.equal.outer(players, np.asarray(self.game.owner))
 
     def examine(
-        self, claim: Inequality, weights: Any, moving: Any = True, *, leeway: float = 0.0
+        self,
+        claim: Inequality,
+        weights: Any,
+        moving: Any = True,
+        *,
+        leeway: float = 0.0,
+        thorough: bool = True,
     ) -> Finding:
-        """Settle `claim` for each row of `weights`, on pairs that differ only where `moving`."""
+        """Settle `claim` for each row of `weights`, on pairs that differ only where `moving`.
+
+        Unless `thorough`, pairs are only sampled.
+        """
         weights, moving = np.atleast_2d(weights), np.atleast_2d(moving)
         rows = max(len(weights), len(moving))
         weights = np.broadcast_to(weights, (rows, weights.shape[1])).astype(float)
@@ -103,7 +136,9 @@ class Search:
         if exact and len(spectra) == rows and all(found.nonnegative for _, _, found in spectra):
             return Finding("proved", least)
         pairs, row = self._pairs(rows, spectra)
-        tried = self._try(claim.terms, Trials(pairs, moving[row], weights[row]), leeway)
+        trials = Trials(pairs, moving[row], weights[row])
+        tried = self._try(claim.terms, trials, leeway, enough=0.0 if thorough else np.inf)
+        tried = tried._replace(pair=np.stack(drawn_in(*tried.pair.swapaxes(0, 1), claim.inset), 1))
         status: Status = "refuted" if tried.score[0] < 0 else "unrefuted"
         return Finding(status, least if exact else float(tried.score[0]), tried)
 
@@ -113,6 +148,12 @@ class Search:
         every = np.ones((self.count, self.game.size), bool)
         trials = Trials(pairs, every, np.tile(np.asarray(weights, float), (self.count, 1)))
         return self._try(terms, trials, 0.0, enough=-np.inf)
+
+    def _is_gradient(self) -> bool:
+        """Whether a smooth F agrees with smooth costs at a few random points, and so all over."""
+        points = self.points[:_COMPARED_GRADIENTS]
+        field, gradient = jax.device_get(_field_and_gradient(self.game, points))
+        return np.allclose(field, gradient, rtol=0, atol=100 * ROUNDING * self.scales.field)
 
     def _spectra(
         self, claim: Inequality, weights: np.ndarray, moving: np.ndarray, exact: bool
@@ -125,9 +166,9 @@ class Search:
             row, x = k % len(weights), self.center if exact else self.points[k]
             if not exact or k == 0 or (weights[row] != weights[row - 1]).any():
                 matrix = np.asarray(claim.matrix(self.game, x, weights[row]))
-            block = np.s_[:, :] if moving[row].all() else np.ix_(moving[row], moving[row])
-            if np.isfinite(matrix[block]).all():
-                found = spectrum(matrix[block], basis(self.projector[block]), lowest=not exact)
+            block = matrix[np.ix_(moving[row], moving[row])]
+            if np.isfinite(block).all():
+                found = spectrum(block, self.hull.part(moving[row]), lowest=not exact)
                 directions = np.zeros((len(found.directions), x.size))
                 directions[:, moving[row]] = found.directions
                 spectra.append((row, x, found._replace(directions=directions)))
@@ -149,7 +190,7 @@ class Search:
             row[slot], pairs[slot] = k, (x, y)
         return pairs, row
 
-    def _try(self, terms: Terms, trials: Trials, leeway: float, enough: float = 0.0) -> Scored:
+    def _try(self, terms: Terms, trials: Trials, leeway: float, enough: float) -> Scored:
         """Score the trials, and unless one is below `enough`, improve the best and a few others."""
         given = (terms, self.game, self.scales)
         tried = jax.device_get(score(*given, trials, leeway))
@@ -171,19 +212,35 @@ def _default_point(space: AbstractSet) -> Array:
 
 
 @quick_jit
-def _draw(space: AbstractSet, seed: int, zoom: Array) -> Array:
+def _draw(space: AbstractSet, seed: int, zoom: Array, zeros: Array) -> Array:
     center = space.default_point()
 
-    def point(key: Array, zoom: Array) -> Array:
-        return space.project(center + zoom * (space.sample(key) - center))
+    def point(key: Array, zoom: Array, zeros: Array) -> Array:
+        return space.project(jnp.where(zeros, 0, center + zoom * (space.sample(key) - center)))
 
-    return jax.vmap(point)(jax.random.split(jax.random.key(seed), len(zoom)), zoom)
+    return jax.vmap(point)(jax.random.split(jax.random.key(seed), len(zoom)), zoom, zeros)
 
 
 @quick_jit
 def _evaluate(game: Game, points: Array) -> tuple[Array, Array]:
     costs = jax.vmap(game.costs)(points) if game.has_costs else jnp.zeros((len(points), 1))
     return jax.vmap(game)(points), costs
+
+
+@quick_jit
+def _field_and_gradient(game: Game, points: Array) -> tuple[Array, Array]:
+    gradient = jax.grad(lambda y, x: game.deviation_costs(y, x).sum())
+    return jax.lax.map(lambda x: (game(x), gradient(x, x)), points)
+
+
+def _is_users(game: Game) -> bool:
+    return any(one is game for one in users_objects(game))
+
+
+def _size(values: np.ndarray, disturbed: np.ndarray) -> np.ndarray:
+    """The size that sets rounding errors. Far from the origin, the point's own rounding counts."""
+    with np.errstate(invalid="ignore"):
+        return _typical(values) + _typical(disturbed - values) / (100 * ROUNDING)
 
 
 def _typical(values: np.ndarray) -> np.ndarray:

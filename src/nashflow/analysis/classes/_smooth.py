@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from jax import Array
 
-from nashflow.analysis._spectrum import LARGEST_SPECTRUM, basis, spectrum
+from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Hull, spectrum
 from nashflow.core import Game
 
 from ._descent import ROUNDING, Scales, Scored, quick_jit
@@ -61,6 +61,7 @@ def _least_anarchy(rows: np.ndarray) -> np.ndarray | None:
 
 def _plainest(rows: np.ndarray) -> np.ndarray | None:
     """Minimise |lambda - 1| + |mu|, each written as a difference of two nonnegative numbers."""
+    rows = 1e4 * rows  # Small constants miss a row by less than the solver's absolute tolerance
     columns = np.column_stack([rows[:, :2], -rows[:, :2]])
     best = linear_program(np.ones(4), columns, rows[:, 2] - rows[:, 0], (0, None))
     return tidy(best.x[:2] - best.x[2:] + [1, 0]) if best.success else None
@@ -83,9 +84,10 @@ def _holds_everywhere(search: Search, constants: np.ndarray) -> bool:
         return False
     forms = np.asarray(_forms(search.game, search.center))
     weights = np.append(constants, -1)
-    axes = basis(scipy.linalg.block_diag(search.projector, search.projector, 1))
+    projector, units = search.hull
+    hull = Hull(scipy.linalg.block_diag(projector, projector, 1), np.r_[units, units, 1])
     slack, sizes = np.tensordot(weights, forms, 1), np.tensordot(np.abs(weights), np.abs(forms), 1)
-    return spectrum(slack, axes, sizes).nonnegative
+    return spectrum(slack, hull, sizes).nonnegative
 
 
 @quick_jit

@@ -3,22 +3,22 @@
 from dataclasses import replace
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from nashflow.core import Game
 from nashflow.core._degree import degree
 
-from ._descent import ROUNDING, Scales, quick_jit
+from ._descent import quick_jit
 from ._search import Inequality, Search
+from ._values import bend, chord
 from ._verdict import NO_COUNTEREXAMPLE, Verdict
 from ._weights import positive_weights
 
 
 def socially_convex(search: Search) -> Verdict:
     quadratic = has_quadratic_costs(search)
-    claim = Inequality(_bend, _hessian if quadratic else None, quadratic)
+    claim = Inequality(bend, _hessian if quadratic else None, quadratic)
     units, own = search.by_player()
     concave = search.examine(claim, -units, ~own)
     if concave.status == "refuted":
@@ -26,9 +26,7 @@ def socially_convex(search: Search) -> Verdict:
         stays = ~(own & (x != y)).any(1)
         bends = np.where(stays, units @ (concave.tried.terms - concave.tried.rounding)[0], -np.inf)
         player = int(units[bends.argmax()].argmax())
-        reason = (
-            f"C_{player}(x) + C_{player}(y) > 2 C_{player}((x + y) / 2), where others alone move"
-        )
+        reason = f"{chord(player, '>')}, where others alone move"
         return Verdict("refuted", reason, {**concave.witness, "player": player})
     refutation = (
         "over the witness pairs, C_i(x) + C_i(y) - 2 C_i((x + y) / 2) averages <= 0, some < 0"
@@ -47,11 +45,3 @@ def has_quadratic_costs(search: Search) -> bool:
 @quick_jit
 def _hessian(game: Game, x: Array, weights: Array) -> Array:
     return jax.hessian(lambda x: weights @ game.costs(x))(x)
-
-
-def _bend(game: Game, x: Array, y: Array, scales: Scales) -> tuple[Array, Array]:
-    """Each cost's second difference along the pair."""
-    costs = jax.vmap(game.costs)(jnp.stack([x, (x + y) / 2, y]))
-    per_length = 4 / jnp.sum((y - x) ** 2)
-    rounding = ROUNDING * (jnp.abs(costs).sum(0) + scales.costs)
-    return (costs[0] - 2 * costs[1] + costs[2]) * per_length, rounding * per_length

@@ -1,6 +1,6 @@
 """The best fixed strategy in hindsight."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy
 from jax import Array
 
 from nashflow._errors import NotConverged
-from nashflow.analysis._spectrum import LARGEST_SPECTRUM, basis, projector, spectrum
-from nashflow.core import Game
+from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Hull, spectrum
+from nashflow.core import AbstractSet, Game
 from nashflow.core._affine import dense_jacobian
 from nashflow.core._arrays import on_device
 from nashflow.core._compile import compiled
@@ -21,16 +20,12 @@ from nashflow.core._path_integral import integral
 from nashflow.dynamics import Run
 from nashflow.solvers import solve
 
+from ._local import RESOLUTION, Descent, Loss, NoMinimum, largest
 from ._replay import Replay, each_run
 
-Loss = Callable[[np.ndarray], tuple[Array, Array, Array]]
-
-_MAX_ITERATIONS = 2000
-_RESOLUTION = 1e-8
-_LARGEST_POLISHED = 20
 _NONE_FOUND = (
-    "No best fixed strategy was found: on an unbounded set the loss may fall without end. "
-    "Bound the set, or pass a `comparator`."
+    "No best fixed strategy was found: the loss may be undefined, or fall without end on an "
+    "unbounded set. Bound the set, or pass a `comparator`."
 )
 
 
@@ -60,28 +55,62 @@ def best_fixed(run: Run, *, reference: Any = "previous") -> Hindsight:
     return minimum(replay, replay.references(reference))
 
 
-def minimum(replay: Replay, references: Array) -> Hindsight:
-    """The least mean path integral from `references`."""
+def minimum(replay: Replay, references: Array, block: np.ndarray | None = None) -> Hindsight:
+    """The least mean path integral from `references`.
+
+    Args:
+        block: For each coordinate, a label shared by all that it interacts with.
+    """
     plays = np.asarray(replay.plays)
-    starts = [plays.mean(0), plays[-1]]
-    if replay.online is None and replace(replay, view=None).affine:
-        # The gradient is then affine in the plays and the references, so their means will do.
-        replay, references = (
-            replace(replay, plays=on_device(starts[0][None])),
-            on_device(np.mean(np.asarray(references), 0)[None]),
-        )
-    space = replay.first.space
-    if replay.affine and space.size <= LARGEST_SPECTRUM:
-        curvature, slope = jax.device_get(_quadratic(replay, references))
-        if spectrum(curvature, basis(projector(space))).nonnegative:
-            found = solve(Game.affine(curvature, slope, space), strict=False)
-            if not found.converged:
-                raise NotConverged(_NONE_FOUND, Hindsight(found.x, False))
-            return Hindsight(found.x, True)
+    whole = np.zeros(plays.shape[1], int)
+    replay, references = averaged(replay, references)
+    found = quadratic_minimum(replay, references, whole if block is None else block)
+    if found is not None:
+        return found
     loss = partial(_loss, replay, references)
-    size = float(np.abs(replay.plays).max()) or 1.0
-    ends = [_descend(loss, start, size) for start in starts]
-    return Hindsight(jnp.asarray(_polish(loss, *min(ends, key=lambda end: end[0]), size)), False)
+    return local_minimum(loss, replay.first.space, whole, plays, [plays.mean(0), plays[-1]])
+
+
+def averaged(replay: Replay, references: Array) -> tuple[Replay, Array]:
+    """One round that stands for all, if the gradient is affine in the plays and the references."""
+    if replay.online is not None or not replace(replay, view=None).affine:
+        return replay, references
+    play, reference = (
+        on_device(np.asarray(rows).mean(0)[None]) for rows in (replay.plays, references)
+    )
+    return replace(replay, plays=play), reference
+
+
+def quadratic_minimum(replay: Replay, references: Array, block: np.ndarray) -> Hindsight | None:
+    """The global minimum, if the mean path integral is a convex quadratic that is not too large."""
+    space = replay.first.space
+    if space.size > LARGEST_SPECTRUM or not replay.affine:
+        return None
+    curvature, slope = jax.device_get(_quadratic(replay, references))
+    hull = Hull.of(space)
+    if not spectrum(curvature, hull).nonnegative:
+        return None
+    # In its own unit of cost, no block is lost in the tolerance of another.
+    units = largest(np.abs(curvature).max(1) + np.abs(slope) / hull.units, block)[block]
+    units = np.where(units > 0, units, 1)
+    found = solve(Game.affine(curvature / units[:, None], slope / units, space), strict=False)
+    if not found.converged:
+        raise NotConverged(_NONE_FOUND, Hindsight(found.x, False))
+    return Hindsight(found.x, True)
+
+
+def local_minimum(
+    loss: Loss,
+    space: AbstractSet,
+    block: np.ndarray,
+    plays: np.ndarray,
+    starts: Iterable[np.ndarray],
+) -> Hindsight:
+    """The lowest point of each block that `Descent` reaches from any of `starts`."""
+    try:
+        return Hindsight(on_device(Descent(loss, space, block, plays).best(starts).u), False)
+    except NoMinimum as failure:
+        raise NotConverged(_NONE_FOUND, Hindsight(on_device(failure.args[0]), False)) from None
 
 
 @compiled
@@ -106,43 +135,7 @@ def _loss(replay: Replay, references: Array, u: Array) -> tuple[Array, Array, Ar
     u = replay.first.space.project(u)
 
     def one(game: Game, _: Array, reference: Array) -> tuple[Array, Array]:
-        return jax.value_and_grad(lambda u: integral(game, reference, u, tol=_RESOLUTION).value)(u)
+        return jax.value_and_grad(lambda u: integral(game, reference, u, tol=RESOLUTION).value)(u)
 
     values, gradients = replay.each(one, references)
-    return u, values.mean(), gradients.mean(0)
-
-
-def _descend(loss: Loss, start: np.ndarray, size: float) -> tuple[float, np.ndarray]:
-    """Projected gradient descent with Barzilai-Borwein steps, cut back until the loss falls."""
-    u, value, gradient = jax.device_get(loss(start))
-    step = 0.1 * size / (np.abs(gradient).max() or 1.0)
-    for _ in range(_MAX_ITERATIONS):
-        moved, lower, slope = jax.device_get(loss(u - step * gradient))
-        move = moved - u
-        if not np.isfinite(value) or np.abs(moved).max() > 1e12 * size:
-            break
-        if np.abs(move).max() <= _RESOLUTION * size:
-            return value, u
-        if lower < value:
-            bend = move @ (slope - gradient)
-            u, value, gradient = moved, lower, slope
-            step = min(move @ move / bend, 100 * step) if bend > 0 else 4 * step
-        else:
-            step /= 4
-    raise NotConverged(_NONE_FOUND, Hindsight(jnp.asarray(u), False))
-
-
-def _polish(loss: Loss, value: float, u: np.ndarray, size: float) -> np.ndarray:
-    """Where descent stalled on a slope, at a kink or a jump of F, go on without the gradient."""
-    gradient = np.asarray(loss(u)[2])
-    probe = u - 1e-3 * size * gradient / (np.abs(gradient).max() or 1.0)
-    nearest, _, beyond = jax.device_get(loss(probe))
-    smooth = np.abs(gradient @ (nearest - u)) <= 1e-2 * np.abs((beyond - gradient) @ (nearest - u))
-    if smooth or u.size > _LARGEST_POLISHED or np.abs(nearest - u).max() <= _RESOLUTION * size:
-        return u
-    simplex = np.vstack([u, u + 1e-2 * size * np.eye(u.size)])
-    options = {"initial_simplex": simplex, "xatol": 1e-6 * size, "fatol": np.inf, "maxfev": 400}
-    found = scipy.optimize.minimize(
-        lambda v: float(loss(v)[1]), u, method="Nelder-Mead", options=options
-    )
-    return np.asarray(loss(found.x)[0]) if found.fun < value else u
+    return u, values.mean(keepdims=True), gradients.mean(0)

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.core import AbstractSet, Box, Game, Simplices
+from nashflow.analysis._extent import bounding_box
+from nashflow.core import AbstractSet, Game, Simplices
 from nashflow.core._affine import is_affine
 from nashflow.core._compile import compiled
 from nashflow.learners import _blocks
@@ -105,20 +106,6 @@ def _affine_range(game: Game) -> tuple[Array, Array]:
 @compiled
 def _enclosed_range(game: Game) -> tuple[Array, Array]:
     return enclosure(game, *bounding_box(game.space))
-
-
-def bounding_box(space: AbstractSet) -> Array:
-    """The least value of each coordinate, and in a second row the greatest."""
-    if isinstance(space, Box):
-        return jnp.stack([space.lower, space.upper])
-    if isinstance(space, Simplices):
-        return jnp.stack([jnp.zeros(space.size), _blocks.masked(space, space.spread(space.mass))])
-
-    def extremes(i: Array) -> Array:
-        axis = jax.nn.one_hot(i, space.size, dtype=float)
-        return jnp.stack([space.minimize_linear(g)[i] for g in (axis, -axis)])
-
-    return jax.lax.map(extremes, jnp.arange(space.size), batch_size=_ROWS_AT_ONCE).T
 
 
 @compiled

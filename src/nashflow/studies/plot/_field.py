@@ -10,7 +10,7 @@ from jax import Array
 from matplotlib.figure import Figure
 
 from nashflow._errors import InputError
-from nashflow.analysis.runs._constants import bounding_box
+from nashflow.analysis._extent import bounding_box
 from nashflow.core import Game, Simplices
 from nashflow.core._arrays import numbers
 from nashflow.core._compile import compiled

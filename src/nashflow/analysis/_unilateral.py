@@ -1,0 +1,47 @@
+"""One player's view of a game, in which the others stand still."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from nashflow.core import Box, Game
+from nashflow.dynamics._rosters import AbstractDerived
+
+
+class Unilateral(AbstractDerived):
+    """The game in which each player faces the others' parts of `play`, whatever they now do."""
+
+    play: Array
+
+    def __init__(self, model: Game, play: Array) -> None:
+        self.space = model.space
+        self.model = model
+        self.play = play
+
+    def __call__(self, u: Array) -> Array:
+        if self._by_costs:
+            return jax.grad(lambda u: self.model.deviation_costs(u, self.play).sum())(u)
+        if (form := self.affine_form) is not None:
+            move = u - self.play
+            scalars = isinstance(self.space, Box) and self.n_players == self.size
+            return self.model(self.play) + (
+                form[0].diagonal() * move if scalars else form[0] @ move
+            )
+        own = self.owner[None] == jnp.arange(self.n_players)[:, None]
+        fields = jax.vmap(self.model)(jnp.where(own, u[None], self.play[None]))
+        return jnp.where(own, fields, 0).sum(0)
+
+    @property
+    def affine_form(self) -> tuple[Array, Array] | None:
+        form = None if self._by_costs else self.model.affine_form
+        if form is None or not eqx.is_array(form[0]):
+            return None
+        own = jnp.where(self.owner[None] == self.owner[:, None], form[0], 0)
+        return own, self.model(self.play) - own @ self.play
+
+    @property
+    def _by_costs(self) -> bool:
+        """Whether to differentiate the costs. F serves where it is vouched for and no dearer."""
+        by_default = type(self.model).deviation_costs is Game.deviation_costs
+        return self.model.has_costs and not (self.model.smooth_convex and by_default)
