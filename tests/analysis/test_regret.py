@@ -186,6 +186,24 @@ def test_dynamic_regret_under_a_rule_of_time():
     assert_allclose(nf.dynamic_regret(run).one_step, np.cumsum(misses**2 / 2), atol=1e-7)
 
 
+def shrinking(x, parameters):
+    unit, root = parameters
+    return unit * (jnp.exp(x - root) - 1)
+
+
+@pytest.mark.parametrize(("unit", "root"), [(1.0, 0.0), (1e20, 0.7), (1e-20, 0.0)])
+def test_regret_of_play_that_converges_until_the_map_is_mere_rounding(unit, root):
+    game = nf.Game.from_map(shrinking, nf.Box(-1, 1, 2), parameters=(unit, root))
+    run = nf.play(game, nf.OMoD(0.3 / unit), 150, start=[0.9, -0.4], record="x")
+    away = np.asarray(run.history["x"]) - root
+    assert_allclose(nf.regret(run).one_step[-1], unit * np.sum(np.expm1(away) - away))
+
+
+def test_an_undefined_derivative_gives_no_finite_curl_bound():
+    game = nf.Game.from_map(lambda x: jnp.sqrt(x[::-1]), nf.Box(0, 1, 2))
+    assert nf.circulation(game, [0, 0], [1, 0], [0, 1])[1][:2] == (np.inf, np.inf)
+
+
 def test_a_batch_equals_its_runs():
     batch, _, u = online(affine, 4, noise=0.5, runs=2)
     found, alone = nf.regret(batch, u), nf.regret(online(affine, 4, noise=0.5)[0], u)

@@ -65,6 +65,28 @@ def test_singular_ends_and_undefined_middles():
         nf.path_integral(game, [-1], [4])
 
 
+def test_a_pole_is_refused_in_any_units():
+    with pytest.raises(nf.NotConverged, match="unbounded"):
+        nf.path_integral(nf.Game.from_map(lambda x: 1e-30 / x, nf.Orthant(1)), [0], [1])
+
+
+@pytest.mark.parametrize(
+    ("transformation", "start"),
+    [(jax.jit, -1.0), (jax.grad, 0.0), (lambda f: jax.jit(jax.grad(f)), -1.0)],
+)
+def test_a_traced_failure_raises(transformation, start):
+    game = nf.Game.from_map(lambda x: x**-0.5, nf.Orthant(1))
+    with pytest.raises((RuntimeError, ValueError), match="undefined"):
+        transformation(lambda a: nf.path_integral(game, a, [4]))(np.array([start])).item()
+
+
+def test_a_derivative_that_a_jump_would_falsify_raises():
+    slope = jax.grad(lambda b: nf.path_integral(nf.games.tail_drop(2, 2), [0.1, 0.2], b))
+    assert_allclose(slope(np.array([0.3, 0.5])), -1)
+    with pytest.raises((RuntimeError, ValueError), match="the map jumps"):
+        slope(np.array([0.9, 0.5])).tolist()
+
+
 def test_terms_that_cancel_and_segments_at_the_level_of_rounding():
     whirl = nf.Game.from_map(lambda x: jnp.array([-x[1], x[0]]) * jnp.exp(x @ x), nf.Reals(2))
     assert abs(nf.path_integral(whirl, [0.1, 0.3], [0.3, 0.9])) < 1e-14
@@ -103,6 +125,7 @@ def test_the_derivative_of_a_potential_is_its_map_even_across_kinks():
         (lambda x: x.astype(int) * 1.0, np.inf),
         (lambda x: 1 / x, np.inf),
         (lambda x: x**-1, np.inf),
+        (jax.checkpoint(lambda x: x * x), 2),
         (jnp.abs, np.inf),
         (jax.nn.relu, np.inf),
     ],

@@ -44,6 +44,13 @@ class Integral(NamedTuple):
     magnitude: Array
 
 
+class Tolerance(NamedTuple):
+    """The error to aim for: a share of the magnitude, and an amount that is beneath notice."""
+
+    relative: float | Array = 1e-11
+    absolute: float | Array = 0.0
+
+
 class _Walk(NamedTuple):
     position: Array
     step: Array
@@ -51,16 +58,19 @@ class _Walk(NamedTuple):
     total: Integral
 
 
-def along(integrand: Integrand, a: Array, b: Array, tol: float | Array) -> Integral:
-    """The integral over t in [0, 1] of the vector that `integrand(a + t (b - a), t)` gives.
-
-    `tol` is relative to the magnitude. The integrand may be infinite or undefined at either end.
-    """
-    # Points on a segment that is short beside its distance from 0 carry rounding noise.
+def noise(a: Array, b: Array) -> Array:
+    """The relative rounding error on a segment, large if it is short beside its distance from 0."""
     length = jnp.max(jnp.abs(b - a))
     distance = jnp.max(jnp.where(a == b, 0, jnp.abs(a)))
-    noise = 8 * jnp.finfo(a.dtype).eps * distance / jnp.where(length > 0, length, 1)
-    allowed = tol * _SHARE_PER_STEP + noise
+    return 8 * jnp.finfo(a.dtype).eps * distance / jnp.where(length > 0, length, 1)
+
+
+def along(integrand: Integrand, a: Array, b: Array, tol: Tolerance) -> Integral:
+    """The integral over t in [0, 1] of the vector that `integrand(a + t (b - a), t)` gives.
+
+    The integrand may be infinite or undefined at either end.
+    """
+    allowed = tol._replace(relative=tol.relative * _SHARE_PER_STEP + noise(a, b))
 
     def half(left: Array, side: Array) -> tuple[Array, Integral]:
         end, sign = jnp.where(side == 0, a, b), 1 - 2 * side
@@ -70,7 +80,7 @@ def along(integrand: Integrand, a: Array, b: Array, tol: float | Array) -> Integ
     return Integral(*(part.sum(0) for part in halves))
 
 
-def _walk(function: Sampler, left: Array, allowed: Array) -> tuple[Array, Integral]:
+def _walk(function: Sampler, left: Array, allowed: Tolerance) -> tuple[Array, Integral]:
     """Cover the length `left` in one step, or else reach the middle. Returns what remains."""
     zero, goal = jnp.zeros(()), jnp.minimum(left, 0.5)
 
@@ -79,7 +89,8 @@ def _walk(function: Sampler, left: Array, allowed: Array) -> tuple[Array, Integr
         step = jnp.where(walk.attempts == 0, left, jnp.minimum(walk.step, goal - walk.position))
         piece, middle = _piece(function, walk.position, step)
         typical = jnp.where(walk.attempts == 0, middle, typical)
-        limit = allowed * (typical + walk.total.magnitude + piece.magnitude)
+        magnitude = typical + walk.total.magnitude + piece.magnitude
+        limit = allowed.relative * magnitude + allowed.absolute
         finest = step < jnp.maximum(4 * jnp.finfo(step.dtype).eps * walk.position, _SHORTEST_STEP)
         accept = (~(piece.error > limit) | finest) & ((step < 1) | jnp.isfinite(piece.magnitude))
         total = jax.tree.map(lambda t, p: t + jnp.where(accept, p, 0), walk.total, piece)

@@ -138,7 +138,8 @@ class Search:
         pairs, row = self._pairs(rows, spectra)
         trials = Trials(pairs, moving[row], weights[row])
         tried = self._try(claim.terms, trials, leeway, enough=0.0 if thorough else np.inf)
-        tried = tried._replace(pair=np.stack(drawn_in(*tried.pair.swapaxes(0, 1), claim.inset), 1))
+        ends = drawn_in(tried.pair[:, 0], tried.pair[:, 1], claim.inset)
+        tried = tried._replace(pair=np.stack(ends, 1))
         status: Status = "refuted" if tried.score[0] < 0 else "unrefuted"
         return Finding(status, least if exact else float(tried.score[0]), tried)
 

@@ -63,6 +63,11 @@ def no_potential(search: Search) -> Verdict | None:
     return Verdict("refuted", reason, {**finding.witness, "players": (i, j)})
 
 
+def is_unsupported(search: Search) -> bool:
+    """Whether the potential was found below one of the tangents that F draws to it."""
+    return search.examine(Inequality(_height), [1]).status == "refuted"
+
+
 def chord(player: int, relation: str) -> str:
     """How a player's cost at a midpoint compares with its ends."""
     return f"C_{player}(x) + C_{player}(y) {relation} 2 C_{player}((x + y) / 2)"
@@ -86,7 +91,7 @@ def slopes(game: Game, x: Array, y: Array, scales: Scales) -> Slopes:
         moves = jnp.stack([point - step, point, point + step])
         costs = jax.vmap(game.deviation_costs, (0, None))(moves, point)
         rounding = ROUNDING * (jnp.abs(costs).max(0) + scales.costs)
-        rounding += _blur(*moves, scales) * jnp.abs(costs[2] - costs[0])
+        rounding += _blur(moves[0], point, moves[2], scales) * jnp.abs(costs[2] - costs[0])
         return jnp.diff(costs, axis=0) / _STEP, rounding / _STEP
 
     secants, rounding = jax.vmap(around)(jnp.stack([x, y]))
@@ -102,6 +107,18 @@ def _interaction(game: Game, x: Array, y: Array, scales: Scales) -> tuple[Array,
     rounding = ROUNDING * (jnp.abs(costs).sum(0) + scales.costs)
     squared = jnp.sum((y - x) ** 2)
     return (costs[0] + costs[1] - costs[2] - costs[3]) / squared, rounding / squared
+
+
+def _height(game: Game, x: Array, y: Array, scales: Scales) -> tuple[Array, Array]:
+    """How far the potential at y lies above its tangent from x."""
+    at_x, at_y, at_center = jax.vmap(game.potential)(jnp.stack([x, y, scales.center]))
+    field, squared = game(x), jnp.sum((y - x) ** 2)
+    lengths = jnp.abs(y - x) + jnp.abs(x) / 100 + scales.spread
+    sizes = (
+        jnp.abs(jnp.stack([at_x, at_y, at_center])).sum()
+        + (jnp.abs(field) + scales.field) @ lengths
+    )
+    return ((at_y - at_x - field @ (y - x)) / squared)[None], (ROUNDING * sizes / squared)[None]
 
 
 def _blur(first: Array, middle: Array, last: Array, scales: Scales) -> Array:

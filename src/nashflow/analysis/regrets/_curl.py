@@ -26,6 +26,8 @@ _ROUNDS_AT_ONCE = 256  # Few enough to stay in the cache
 class CurlBounds(NamedTuple):
     """Two bounds on the size of a circulation, for a continuously differentiable F.
 
+    A bound is infinite if a derivative that it needs is undefined at one of the points tried.
+
     Attributes:
         tight: Area times the largest |J - J'|, with J the Jacobian of F.
         stokes: The paper's equation 12, area times sqrt(8 (beta^2 + L gamma)), where L, beta and
@@ -67,7 +69,8 @@ def _by_round(replay: Replay, references: Array, comparators: Array) -> CurlBoun
     curls = np.asarray(_curls(replay, rounds, triangles, affine))[places]
     pieces = [np.s_[first : first + _ROUNDS_AT_ONCE] for first in every[::_ROUNDS_AT_ONCE]]
     area = np.concatenate([_area(*(corner[piece] for corner in corners)) for piece in pieces])
-    return CurlBounds(area * curls[:, 0], area * curls[:, 1], affine)
+    tight, stokes = area * np.where(area > 0, np.where(np.isnan(curls), np.inf, curls).T, 0)
+    return CurlBounds(tight, stokes, affine)
 
 
 def _area(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from nashflow.core._affine import dense_jacobian
 from nashflow.core._arrays import on_device
 from nashflow.core._compile import compiled
 from nashflow.core._path_integral import integral
+from nashflow.core._quadrature import Tolerance
 from nashflow.dynamics import Run
 from nashflow.solvers import solve
 
@@ -134,8 +135,9 @@ def _loss(replay: Replay, references: Array, u: Array) -> tuple[Array, Array, Ar
     """The nearest feasible point to `u`, with the mean path integral and its gradient there."""
     u = replay.first.space.project(u)
 
-    def one(game: Game, _: Array, reference: Array) -> tuple[Array, Array]:
-        return jax.value_and_grad(lambda u: integral(game, reference, u, tol=RESOLUTION).value)(u)
+    def one(game: Game, _: Array, reference: Array, negligible: Array) -> tuple[Array, Array]:
+        tol = Tolerance(RESOLUTION, negligible)
+        return jax.value_and_grad(lambda u: integral(game, reference, u, tol=tol).value)(u)
 
-    values, gradients = replay.each(one, references)
+    values, gradients = replay.each(one, references, replay.negligible())
     return u, values.mean(keepdims=True), gradients.mean(0)

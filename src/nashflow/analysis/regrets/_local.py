@@ -54,7 +54,7 @@ class Descent:
             raise NoMinimum(found.u)
         if found.u.size > _LARGEST_POLISHED:
             return found
-        return reduce(self._polished, np.flatnonzero(self._stalled(found)), found)
+        return reduce(self._polished, np.flatnonzero(self._stalled(found)).tolist(), found)
 
     def _at(self, u: np.ndarray) -> Point:
         u, value, gradient = jax.device_get(self._loss(u))

@@ -21,7 +21,10 @@ from ._replay import Replay, each_run
 
 @each_run
 def regret_bound(run: Run, comparator: Any = None) -> np.ndarray:
-    """Theorem 5's bound on the one-step and linear regrets after each round.
+    """Theorem 5's bound on the linear regret after each round.
+
+    It bounds the one-step regret too if F is monotone, and the sum of the players' regrets if each
+    cost is convex in its player's strategy, with F as a subgradient. A fixed cost is not.
 
     With a constant step it is D(u, x_1) / step + step / (2 * modulus) * sum |z_t|^2, where the
     divergence D, the modulus and the dual norm are those of the learner's geometry. `OMoD`,

@@ -15,8 +15,8 @@ from nashflow.analysis._traces import once_per_program, own_kinks
 from nashflow.analysis._unilateral import Unilateral
 from nashflow.core import Game
 from nashflow.core._compile import compiled, users_objects
-from nashflow.core._path_integral import integral, trusted
-from nashflow.core._quadrature import Integral
+from nashflow.core._path_integral import judged, trusted
+from nashflow.core._quadrature import Integral, Tolerance
 from nashflow.dynamics import Run
 from nashflow.dynamics._rosters import AbstractDerived
 from nashflow.solvers import best_responses
@@ -158,14 +158,18 @@ def _cost_sums(replay: Replay, u: Array) -> Array:
 
 
 def _by_map(replay: Replay, comparator: Array) -> np.ndarray:
-    return np.asarray(trusted(_integral_sums(replace(replay, view=Unilateral), comparator)))
+    return np.asarray(trusted(*_integral_sums(replace(replay, view=Unilateral), comparator)))
 
 
 @compiled
-def _integral_sums(replay: Replay, comparator: Array) -> Integral:
+def _integral_sums(replay: Replay, comparator: Array) -> tuple[Integral, Array]:
     """The running sums, beside each round's own error."""
-    found = replay.each(lambda game, x: integral(game, comparator, x, by_player=True))
-    return found._replace(value=_running(found.value))
+
+    def one(game: Game, x: Array, negligible: Array) -> tuple[Integral, Array]:
+        return judged(game, comparator, x, by_player=True, tol=Tolerance(absolute=negligible))
+
+    found, accurate = replay.each(one, replay.negligible())
+    return found._replace(value=_running(found.value)), accurate
 
 
 def _running(values: Array) -> Array:

@@ -10,7 +10,8 @@ from jax import Array
 from nashflow.core import Game
 from nashflow.core._affine import is_affine
 from nashflow.core._compile import compiled
-from nashflow.core._path_integral import integral, trusted
+from nashflow.core._path_integral import judged, trusted
+from nashflow.core._quadrature import Tolerance
 from nashflow.dynamics import Run
 
 from ._hindsight import minimum
@@ -41,6 +42,8 @@ class Regret(NamedTuple):
 def regret(run: Run, comparator: Any = None, *, reference: Any = "previous") -> Regret:
     """The regrets of Gemp and Mahadevan after each round of `run`, from the true maps.
 
+    They are integrals of F, which does not see a jump in a cost. `player_regret` does.
+
     Args:
         run: Played with `record="x"`.
         comparator: u: a joint strategy, or an array with one row for each round. The default is
@@ -53,7 +56,7 @@ def regret(run: Run, comparator: Any = None, *, reference: Any = "previous") -> 
     comparator, exact = minimum(replay, references) if comparator is None else (comparator, True)
     comparators = replay.points(comparator, "comparator")
     sides, first_order = _rounds(replay, references, comparators)
-    direct, to_play, to_comparator = np.asarray(trusted(sides)).T
+    direct, to_play, to_comparator = np.asarray(trusted(*sides)).T
     one_step, two_step, linear = np.cumsum([direct, to_play - to_comparator, first_order], axis=1)
     moves = getattr(comparator, "ndim", 1) == 2
     used = np.asarray(comparators)[np.s_[:] if moves else 0]
@@ -62,10 +65,13 @@ def regret(run: Run, comparator: Any = None, *, reference: Any = "previous") -> 
 
 @compiled
 def _rounds(replay: Replay, references: Array, comparators: Array) -> tuple[Any, ...]:
-    def one(game: Game, x: Array, o: Array, u: Array) -> tuple[Any, ...]:
+    def one(game: Game, x: Array, o: Array, u: Array, negligible: Array) -> tuple[Any, ...]:
         ends = jnp.stack([u, o, o]), jnp.stack([x, x, u])
         at_once = 3 if is_affine(game) else None
-        sides = jax.lax.map(lambda side: integral(game, *side), ends, batch_size=at_once)
+        tol = Tolerance(absolute=negligible)
+        sides = jax.lax.map(
+            lambda side: judged(game, side[0], side[1], tol=tol), ends, batch_size=at_once
+        )
         return sides, game(x) @ (x - u)
 
-    return replay.each(one, references, comparators)
+    return replay.each(one, references, comparators, replay.negligible())

@@ -79,6 +79,14 @@ class Replay(eqx.Module):
         padded = jnp.arange(count * -(-rounds // count)).clip(max=rounds - 1)
         return together(padded.reshape(count, -1), slice(rounds))
 
+    def negligible(self) -> Array:
+        """For each round, the rounding error of the largest losses so far.
+
+        As play converges to 0, F may shrink to pure rounding, which no quadrature can resolve.
+        """
+        sizes = self.each(lambda game, x: jnp.abs(game(x)) @ jnp.abs(x))
+        return 8 * jnp.finfo(float).eps * jax.lax.cummax(jnp.where(sizes < jnp.inf, sizes, 0))
+
     @property
     def affine(self) -> bool:
         """Whether every round's map is known to be affine."""

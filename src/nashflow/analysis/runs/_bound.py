@@ -7,9 +7,14 @@ import numpy as np
 
 from nashflow._errors import InputError
 from nashflow.analysis._results import Result
+from nashflow.analysis._traces import own_kinks
 from nashflow.analysis.classes._classify import classify
+from nashflow.analysis.classes._search import Search
+from nashflow.analysis.classes._values import is_unsupported
 from nashflow.core import Game
 from nashflow.core._checks import number
+from nashflow.core._function import blank
+from nashflow.core._kinks import kinks
 from nashflow.dynamics import Run
 from nashflow.dynamics._arguments import last_round, rounds_to_record
 from nashflow.dynamics._round import is_exact
@@ -58,6 +63,9 @@ def bound(
 ) -> Bound:
     """The guarantee for `measure(run, name)`, or a statement of why there is none.
 
+    Regrets are those of the linear losses F. They bound regrets in cost only where each cost is
+    convex in its player's strategy, with F as a subgradient.
+
     The constants come from the game, the learners, the start and the noise, never from how the run
     went. With noise or sampled drivers, the bound is on the expectation.
 
@@ -89,6 +97,8 @@ def bound(
         return Bound(t, np.full(t.size, np.inf), statement, _joined(parties))
     subject = subject if is_exact(run.feedback, run.noise) else f"expected {subject}"
     statement = f"The {subject} is at most {values[-1]:.4g} in round {t[-1]:,}{doubts}."
+    if name != "excess_potential" and own_kinks(run.game):
+        statement += " That is of the linear losses: F may miss a kink or a jump in these costs."
     return Bound(t, values, statement, _joined(parties))
 
 
@@ -115,10 +125,16 @@ def _doubts(game: Game, name: str, parties: list[Party]) -> str:
 def _convexity(game: Game) -> str:
     if not game.has_potential:
         raise NoBound("the game declares no potential. Bound its regret")
-    status = "proved" if game.known_monotone else classify(game).monotone.status
-    if status == "refuted":
-        raise NoBound("the potential is not convex")
-    return status
+    if game.known_monotone:
+        return "proved"
+    if not kinks(game.potential, blank(game.size)):
+        status = classify(game).monotone.status
+        if status == "refuted":
+            raise NoBound("the potential is not convex")
+        return status
+    if is_unsupported(Search(game, 0)):
+        raise NoBound("the potential is not convex, or F is not always a subgradient of it")
+    return "unrefuted"
 
 
 def _joined(parties: list[Party] | None) -> Constants | None:
