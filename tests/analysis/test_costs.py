@@ -97,8 +97,7 @@ def test_a_fixed_cost_is_refuted_by_a_chord(seed, units):
     game, costs = random_entry(seed, units)
     classes = nf.classify(game, seed=seed)
     check_chord(classes.convex, costs)
-    check_chord(classes.monotone, costs)
-    assert classes.weighted_monotone.status == "refuted"
+    assert classes.monotone.status == classes.weighted_monotone.status == "refuted"
     assert classes.pseudo_monotone.status == "unrefuted" or units[1][0] != units[1][1]
     assert classes.potential.status == ("unrefuted" if units[1][0] == units[1][1] else "refuted")
 

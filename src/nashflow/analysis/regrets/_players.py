@@ -13,7 +13,7 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.analysis._traces import once_per_program, own_kinks
 from nashflow.analysis._unilateral import Unilateral
-from nashflow.core import Game
+from nashflow.core import AbstractSet, Game
 from nashflow.core._compile import compiled, users_objects
 from nashflow.core._path_integral import judged, trusted
 from nashflow.core._quadrature import Integral, Tolerance
@@ -101,10 +101,20 @@ def _best_replies(replay: Replay, costs: _Costs) -> Hindsight:
             return found
     past = _AgainstThePast(replace(alone, view=None))
     descend = partial(local_minimum, partial(_loss, past), past.space, owner, plays)
-    found = descend([plays.mean(0), plays[-1], np.asarray(past.space.default_point())])
     if costs.convex:
-        return found
-    return descend([np.asarray(found.x), np.asarray(best_responses(past, found.x).x)])
+        return descend([plays.mean(0), plays[-1]])
+    found = descend([plays.mean(0), plays[-1], *np.asarray(_landmarks(past.space))]).x
+    return descend([np.asarray(found), np.asarray(best_responses(past, found).x)])
+
+
+@compiled
+def _landmarks(space: AbstractSet) -> Array:
+    """The centre, the lower and the upper bounds, and zero: no slope leads over a fixed cost."""
+    center, ones = space.default_point(), jnp.ones(space.size)
+    points = jnp.stack(
+        [center, space.minimize_linear(ones), space.minimize_linear(-ones), 0 * ones]
+    )
+    return jnp.where(jnp.isfinite(points), points, center[None])
 
 
 class _AgainstThePast(AbstractDerived):
