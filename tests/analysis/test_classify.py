@@ -135,8 +135,8 @@ def kojima_shindo(x):
 def test_known_maps_that_are_not_monotone():
     refuted(nf.Game.from_map(kojima_shindo, nf.Orthant(4)), "monotone")
     refuted(nf.games.td(nf.games.baird()), "monotone")
-    for penalty in (1.05, 2, 5):
-        refuted(nf.games.tail_drop(2, penalty), "monotone")
+    for senders, penalty in (2, 1.05), (2, 2), (2, 5), (3, 2):
+        refuted(nf.games.tail_drop(senders, penalty), "monotone")
     assert nf.classify(nf.games.tail_drop(2, 2)).convex.status == "unrefuted"
 
 

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import Box, Game
+from nashflow.core._compile import users_objects
 from nashflow.dynamics._rosters import AbstractDerived
 
 
@@ -42,6 +43,8 @@ class Unilateral(AbstractDerived):
 
     @property
     def _by_costs(self) -> bool:
-        """Whether to differentiate the costs. F serves where it is vouched for and no dearer."""
-        by_default = type(self.model).deviation_costs is Game.deviation_costs
-        return self.model.has_costs and not (self.model.smooth_convex and by_default)
+        """Whether to differentiate the costs. F serves where it is vouched for and cheaper."""
+        model = self.model
+        has_deviations = type(model).deviation_costs is not Game.deviation_costs
+        vouched_for = model.smooth_convex or not users_objects(model)
+        return model.has_costs and (has_deviations or not vouched_for)

@@ -26,7 +26,7 @@ def monotone(search: Search) -> Verdict:
     if search.game.known_monotone and not claim.constant and not search.by_values:
         return Verdict("proved", "the game is monotone by construction")
     finding = search.examine(claim, ones)
-    if finding.status == "unrefuted" and search.game.n_players > 1:
+    if finding.status == "unrefuted" and search.game.n_players > 1 and not search.by_values:
         alone = search.examine(claim, ones, search.by_player()[1])
         finding = alone if alone.status == "refuted" else finding
     if finding.status == "refuted":

@@ -21,6 +21,8 @@ from ._descent import ROUNDING, Scales, Scored, Terms, Trials, descend, drawn_in
 from ._verdict import Status
 
 _SAMPLED_COORDINATES = 2**21
+_KINKED_COORDINATES = 2**16
+_LARGEST_KINKED = 100
 _MOST_PLAYERS = 256
 # How many pairs are sampled, how many of them are improved, and by how many moves.
 _THOROUGH, _SPARING = (2048, 32, 240), (512, 6, 120)
@@ -58,9 +60,7 @@ class Search:
 
     def __init__(self, game: Game, seed: int) -> None:
         self.game, self.seed = game, seed
-        # Each call of a black box leaves compiled code, and a large game is dear in itself.
-        dear = isinstance(game, BlackBoxGame) or game.size > LARGEST_SPECTRUM
-        most, self.descending, self.moves = _SPARING if dear else _THOROUGH
+        most, self.descending, self.moves = _effort(game)
         self.count = int(np.clip(_SAMPLED_COORDINATES // game.size, 64, most))
         self.center = np.asarray(_default_point(game.space))
 
@@ -205,6 +205,18 @@ class Search:
             tried = jax.device_get(score(*given, trials, leeway))
         order = np.argsort(tried.score)
         return Scored(*(part[order] for part in tried))
+
+
+def _effort(game: Game) -> tuple[int, int, int]:
+    # Each call of a black box leaves compiled code, and a large game is dear in itself.
+    if isinstance(game, BlackBoxGame) or game.size > LARGEST_SPECTRUM:
+        return _SPARING
+    if not own_kinks(game):
+        return _THOROUGH
+    if game.size > _LARGEST_KINKED:  # Secants take three times the evaluations
+        return _SPARING
+    # Few pairs cross a kink at a telling angle, and no slope leads there.
+    return max(_THOROUGH[0], _KINKED_COORDINATES // game.size), *_THOROUGH[1:]
 
 
 @quick_jit
