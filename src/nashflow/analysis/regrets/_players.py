@@ -103,8 +103,8 @@ def _best_replies(replay: Replay, costs: _Costs) -> Hindsight:
     descend = partial(local_minimum, partial(_loss, past), past.space, owner, plays)
     if costs.convex:
         return descend([plays.mean(0), plays[-1]])
-    found = descend([plays.mean(0), plays[-1], *np.asarray(_landmarks(past.space))]).x
-    return descend([np.asarray(found), np.asarray(best_responses(past, found).x)])
+    local = descend([plays.mean(0), plays[-1], *np.asarray(_landmarks(past.space))]).x
+    return descend([np.asarray(local), np.asarray(best_responses(past, local).x)])
 
 
 @compiled
