@@ -9,10 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from nashflow.analysis._spectrum import spectral_norm
 from nashflow.core import Game, path_integral
 from nashflow.core._affine import dense_jacobian
 from nashflow.core._arrays import on_device
 from nashflow.core._compile import compiled
+from nashflow.core._explicit import Dense
 from nashflow.dynamics import Run
 
 from ._hindsight import minimum
@@ -66,7 +68,7 @@ def _by_round(replay: Replay, references: Array, comparators: Array) -> CurlBoun
     affine, every = replay.affine, np.arange(len(replay.plays))
     rounds, places = replay.distinct() if affine else (every, every)
     triangles = np.stack([corner[rounds] for corner in corners], 1)
-    curls = np.asarray(_curls(replay, rounds, triangles, affine))[places]
+    curls = _largest_curls(replay, rounds, triangles)[places]
     pieces = [np.s_[first : first + _ROUNDS_AT_ONCE] for first in every[::_ROUNDS_AT_ONCE]]
     area = np.concatenate([_area(*(corner[piece] for corner in corners)) for piece in pieces])
     tight, stokes = area * np.where(area > 0, np.where(np.isnan(curls), np.inf, curls).T, 0)
@@ -81,10 +83,17 @@ def _area(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
     return np.sqrt(square) * np.sqrt(np.vecdot(side, side)) / 2
 
 
+def _largest_curls(replay: Replay, rounds: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """For each of `rounds`, both bounds over its triangle's area."""
+    # For one large matrix, NumPy's symmetric problem saves a second over JAX's SVD.
+    if replay.online is None and isinstance(form := replay.first.explicit_form, Dense):
+        matrix = form.matrix
+        return np.array([[spectral_norm(matrix - matrix.T), np.sqrt(8) * spectral_norm(matrix)]])
+    return np.asarray(_curls(replay, rounds, triangles, replay.affine))
+
+
 @partial(compiled, static_argnums=3)
 def _curls(replay: Replay, rounds: Array, triangles: Array, affine: bool) -> Array:
-    """For each of `rounds`, both bounds over its triangle's area."""
-
     def one(row: tuple[Array, Array]) -> Array:
         game, points = replay.game(row[0]), (_PROBES[:1] if affine else _PROBES) @ row[1]
         jacobians = jax.vmap(partial(dense_jacobian, game))(points)
