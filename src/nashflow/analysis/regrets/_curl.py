@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.analysis._extremes import spectral_norm
+from nashflow.analysis._spectrum import spectral_norm
 from nashflow.core import Game, path_integral
 from nashflow.core._affine import dense_jacobian
 from nashflow.core._arrays import on_device
@@ -27,6 +27,8 @@ _ROUNDS_AT_ONCE = 256  # Few enough to stay in the cache
 
 class CurlBounds(NamedTuple):
     """Two bounds on the size of a circulation, for a continuously differentiable F.
+
+    A bound is infinite if a derivative that it needs is undefined at one of the points tried.
 
     Attributes:
         tight: Area times the largest |J - J'|, with J the Jacobian of F.
@@ -65,10 +67,12 @@ def _by_round(replay: Replay, references: Array, comparators: Array) -> CurlBoun
     corners = np.broadcast_arrays(*map(np.asarray, (references, replay.plays, comparators)))
     affine, every = replay.affine, np.arange(len(replay.plays))
     rounds, places = replay.distinct() if affine else (every, every)
-    curls = _largest_curls(replay, rounds, np.stack([c[rounds] for c in corners], 1))[places]
+    triangles = np.stack([corner[rounds] for corner in corners], 1)
+    curls = _largest_curls(replay, rounds, triangles)[places]
     pieces = [np.s_[first : first + _ROUNDS_AT_ONCE] for first in every[::_ROUNDS_AT_ONCE]]
     area = np.concatenate([_area(*(corner[piece] for corner in corners)) for piece in pieces])
-    return CurlBounds(area * curls[:, 0], area * curls[:, 1], affine)
+    tight, stokes = area * np.where(area > 0, np.where(np.isnan(curls), np.inf, curls).T, 0)
+    return CurlBounds(tight, stokes, affine)
 
 
 def _area(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
@@ -81,6 +85,7 @@ def _area(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
 
 def _largest_curls(replay: Replay, rounds: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """For each of `rounds`, both bounds over its triangle's area."""
+    # For one large matrix, NumPy's symmetric problem saves a second over JAX's SVD.
     if replay.online is None and isinstance(form := replay.first.explicit_form, Dense):
         matrix = form.matrix
         return np.array([[spectral_norm(matrix - matrix.T), np.sqrt(8) * spectral_norm(matrix)]])
