@@ -57,7 +57,7 @@ def crossroads(**changes):
         link_ids=np.array(["out", "back", "up"]),
         tail=np.array([0, 1, 1]),
         head=np.array([1, 0, 2]),
-        cost=nf.roads.BPR(ones, ones, ones, ones),
+        cost=nf.roads.Polynomial(ones[:, None]),
         capacity=np.array([100.0, 100.0, 10.0]),
         length=ones,
         toll=ones,

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices, Mask, pair_codes
+from nashflow.roads._frozen import Frozen
 from nashflow.roads.costs._base import LinkCost
 
 _PER_LINK = ("link_ids", "head", "capacity", "length", "toll", "preload")
 
 
 @dataclass(frozen=True, eq=False)
-class Trips:
+class Trips(Frozen):
     """Demand between pairs of nodes, sorted by origin and then destination.
 
     Pairs are distinct, volumes positive, and no trip ends where it starts. `Trips.of` makes it so.
@@ -26,13 +27,20 @@ class Trips:
     destination: Indices
     volume: Floats
 
+    def __post_init__(self) -> None:
+        self._as_arrays("origin", "destination")
+        self._as_arrays("volume", dtype=np.float64)
+        super().__post_init__()
+        if not 0 <= self.volume.min(initial=0) <= self.volume.max(initial=0) < np.inf:
+            raise InputError("`volume` is negative, infinite or NaN for some pair. Use 0 or more.")
+
     @classmethod
     def of(cls, origin: ArrayLike, destination: ArrayLike, volume: ArrayLike) -> Self:
         """Sort the pairs, sum repeated ones, and leave out empty and intrazonal ones."""
         start, end = np.asarray(origin, np.int32), np.asarray(destination, np.int32)
         trips = np.asarray(volume, np.float64)
         if (keep := (trips != 0) & (start != end)).all():
-            start, end, trips = start.flatten(), end.flatten(), trips.flatten()
+            start, end, trips = start.ravel(), end.ravel(), trips.ravel()
         else:
             start, end, trips = start[keep], end[keep], trips[keep]
         same = start[1:] == start[:-1]
@@ -55,7 +63,7 @@ class Trips:
 
 
 @dataclass(frozen=True, eq=False)
-class VehicleClass:
+class VehicleClass(Frozen):
     """Vehicles that weigh a link alike: time + toll_factor * toll + distance_factor * length.
 
     Attributes:
@@ -71,19 +79,31 @@ class VehicleClass:
     distance_factor: float = 0.0
     banned: Mask | None = None
 
+    def __post_init__(self) -> None:
+        self._as_arrays("banned", dtype=bool)
+        super().__post_init__()
+
 
 @dataclass(frozen=True, eq=False)
-class Turns:
+class Turns(Frozen):
     """Penalties, in time units, for going from one link into the next. Infinity is a ban."""
 
     inbound: Indices
     outbound: Indices
     penalty: Floats
 
+    def __post_init__(self) -> None:
+        self._as_arrays("inbound", "outbound")
+        self._as_arrays("penalty", dtype=np.float64)
+        super().__post_init__()
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
+class Network(Frozen):
     """Directed links in input order, with their costs and the demand that uses them.
+
+    A network never changes: its arrays are read-only copies of those it was given. Make another
+    with `dataclasses.replace` or a `Scenario`.
 
     Attributes:
         node_ids: The user's id of each node. Every other array counts nodes from 0.
@@ -91,7 +111,8 @@ class Network:
         tail: The node that each link leaves.
         head: The node that each link enters.
         cost: Travel time as a function of link flows.
-        capacity: For volume over capacity; NaN where unknown.
+        capacity: NaN where unknown. If the cost has a `capacity`, this is that one, and replacing
+            either replaces both.
         through: Whether a route may pass through each node.
         zones: The nodes where trips may start or end, in increasing order.
         classes: Demand by vehicle class; empty if none was given.
@@ -124,8 +145,38 @@ class Network:
     metadata: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
+    _former_capacity: Floats | None = None  # `replace` hands it on, which shows what was replaced
 
     def __post_init__(self) -> None:
+        self._as_arrays("node_ids", "link_ids", "zone_ids", "tail", "head", "zones")
+        self._as_arrays("capacity", "length", "toll", "preload", "coordinates", dtype=np.float64)
+        self._as_arrays("through", dtype=bool)
+        columns = self.link_columns
+        if not all(isinstance(values, np.ndarray) for values in columns.values()):
+            self._set(link_columns={name: np.asarray(columns[name]) for name in columns})
+        self._set(classes=tuple(self.classes))
+        super().__post_init__()
+        self._check_arrays()
+        self._unite_capacities()
+
+    def _unite_capacities(self) -> None:
+        """Of the network's capacity and its cost's, keep the one that is new."""
+        columns = self.cost.columns()
+        if "capacity" in columns:
+            timed = np.broadcast_to(columns["capacity"], self.n_links)
+            if _same(timed, self.capacity) or _same(self.capacity, self._former_capacity):
+                self._set(capacity=timed)
+            elif _same(timed, self._former_capacity):
+                self._set(cost=self.cost.with_columns(columns | {"capacity": self.capacity}))
+                self._set(capacity=self.cost.columns()["capacity"])
+            else:
+                raise InputError(
+                    "`capacity` differs from the cost's, but a link has one capacity. "
+                    "Give the same values to both."
+                )
+        self._set(_former_capacity=self.capacity)
+
+    def _check_arrays(self) -> None:
         """Kernels check no bounds, so every array that they index with is checked here."""
         per_link = {name: getattr(self, name) for name in _PER_LINK}
         per_link |= {f"banned of class {v.name}": v.banned for v in self.classes}
@@ -175,6 +226,13 @@ def shut(network: Network) -> Mask:
     """The links that are banned to every class. Without classes, none is."""
     bans = [np.isinf(network.fixed_cost(vehicles)) for vehicles in network.classes]
     return np.all(bans or [np.zeros(network.n_links, bool)], axis=0)
+
+
+def _same(capacity: Floats, other: Floats | None) -> bool:
+    """0 and NaN both stand for a capacity that is unknown."""
+    if other is None or capacity.shape != other.shape:
+        return False
+    return not ((capacity != other) & ((capacity > 0) | (other > 0))).any()
 
 
 def _check_shape(name: str, values: NDArray[Any] | None, size: int, item: str) -> None:

@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
+from nashflow.roads._frozen import Frozen
+
 if TYPE_CHECKING:
     import pandas as pd
 
 Table = dict[str, NDArray[Any]]
 
 
-class Tabular(ABC):
-    """Every road result that has a `table` has `to_frame` too."""
+class Tabular(Frozen, ABC):
+    """Every road result that has a `table` has `to_frame` too. Its arrays are read-only."""
 
     @abstractmethod
     def table(self) -> Table:

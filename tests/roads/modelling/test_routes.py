@@ -216,8 +216,7 @@ def test_select_link_does_not_depend_on_batches(busy, monkeypatch):
     np.testing.assert_array_equal(np.concatenate(split.trips), np.concatenate(whole.trips))
 
 
-def test_a_time_skim_that_is_the_whole_cost_is_its_own_matrix(city, cheapest):
+def test_a_time_skim_that_is_the_whole_cost_avoids_closed_links(city, cheapest):
     closed = nf.roads.Scenario(close=city.link_ids[-1]).apply(city)
     found, time = skims(closed), np.append(city.cost.free_time[:-1], np.inf)
-    found["cost"][:] = 0
     np.testing.assert_allclose(found["time"], cheapest(city, time)[np.ix_(city.zones, city.zones)])

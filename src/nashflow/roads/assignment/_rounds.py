@@ -29,6 +29,12 @@ _WORTHS = 0.02, 0.3  # later it follows the effort of tracing, within these boun
 _WARM_WORTH = 0.5  # throughout a warm run, whose excess is in few places
 _SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
 _LAST = 0.3  # likewise of the excess cost that the target allows
+_ROUNDING = 1e-11  # far more than sums over a hundred million pairs lose
+
+
+def reaches(gap: float, target: float) -> bool:
+    """Flows that pay less than cheapest routes cost do not carry the demand, and reach nothing."""
+    return -_ROUNDING <= gap <= target
 
 
 def iterate(
@@ -58,7 +64,7 @@ def iterate(
         history.append((gap, potential()))
         if progress is not None:
             progress(len(history), gap)
-        if gap <= target and afresh and not moved:
+        if reaches(gap, target) and afresh and not moved:
             return "converged", history
         if ending:
             return ending, history

@@ -46,7 +46,8 @@ class Solver:
         state = np.zeros((n_edges, 4))
         state[:, ANCHOR] = np.inf
         class_of = np.arange(len(self.blocks), dtype=np.uint32).repeat(np.diff(self.first_block))
-        table, formula = cost.table(self.preload), compiled(cost.formula).address
+        table = cost.table(self.preload)
+        formula = compiled(cost.formula).address
         self.traffic = Traffic(state, table, formula, self.flows.flow, self.fixed, class_of)
 
     @property

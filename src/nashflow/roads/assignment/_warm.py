@@ -100,6 +100,8 @@ def _growth(new: Trips, old: Trips) -> Floats | None:
         np.array_equal(new.origin, old.origin) and np.array_equal(new.destination, old.destination)
     ):
         return None
+    if not old.volume.all():
+        return None
     ratio = new.volume / old.volume
     first = np.flatnonzero(np.diff(new.origin, prepend=-1))
     low, high = np.minimum.reduceat(ratio, first), np.maximum.reduceat(ratio, first)

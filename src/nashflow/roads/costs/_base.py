@@ -9,6 +9,7 @@ import numpy as np
 
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats
+from nashflow.roads._frozen import Frozen
 
 
 def raised(base: Any, power: Any) -> Any:
@@ -16,7 +17,7 @@ def raised(base: Any, power: Any) -> Any:
     return base**power
 
 
-class LinkCost(ABC):
+class LinkCost(Frozen, ABC):
     """Travel time on each link, nondecreasing in the link's own flow.
 
     A family writes its time and slope once, in `formula`, as plain arithmetic. NumPy and JAX apply

@@ -23,5 +23,5 @@ def numbers(name: str, values: Any, least: float = -np.inf, above: float = -np.i
 
 
 def settle(cost: object, name: str, least: float = -np.inf, above: float = -np.inf) -> None:
-    """Check a field of a frozen cost, and store it as an array."""
+    """Check a field of a cost that is being made, and store it as an array."""
     object.__setattr__(cost, name, numbers(name, getattr(cost, name), least, above))

@@ -1,8 +1,6 @@
 """Cost formulas as C functions, so that one compiled solver serves every family."""
 
-import inspect
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -11,23 +9,16 @@ from numba.extending import intrinsic, overload
 
 from nashflow._jit import c_function
 from nashflow.roads.costs._base import raised
+from nashflow.roads.costs._portable import is_from, reused
 
 _TIME_AND_SLOPE = types.UniTuple(types.float64, 2)
 _SIGNATURE = _TIME_AND_SLOPE(types.float64, types.CPointer(types.float64))
 
 
-@cache
+@reused
 def compiled(formula: Callable[..., Any]) -> Any:
-    """The formula for one link. Only our own are cached on disk: a user's may read anything."""
-    return c_function(formula, _SIGNATURE, _is_ours(formula))
-
-
-def _is_ours(part: Any) -> bool:
-    """Whether it is one of our functions, and closes over only such and whole numbers."""
-    if not (inspect.isfunction(part) and part.__module__.startswith("nashflow.")):
-        return False
-    closed = (cell.cell_contents for cell in part.__closure__ or ())
-    return all(type(value) is int or _is_ours(value) for value in closed)
+    """The formula for one link. Only our own are cached on disk."""
+    return c_function(formula, _SIGNATURE, is_from(("nashflow.",), formula))
 
 
 @overload(raised)

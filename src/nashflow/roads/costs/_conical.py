@@ -27,6 +27,7 @@ class Conical(LinkCost):
         settle(self, "free_time", least=0)
         settle(self, "capacity", above=0)
         settle(self, "alpha", above=1)
+        super().__post_init__()
 
     @staticmethod
     def formula(flow: Any, p: Any) -> tuple[Any, Any]:

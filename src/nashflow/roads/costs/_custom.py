@@ -1,9 +1,11 @@
 """Link costs from the user's own function."""
 
+import copy
 import inspect
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial, reduce
+from dataclasses import dataclass
+from functools import cache, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -14,16 +16,19 @@ from nashflow.roads._arrays import Floats
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.costs._checks import numbers
 from nashflow.roads.costs._portable import namespace
-from nashflow.roads.costs._terms import ALLOWED, Term, defined, source
+from nashflow.roads.costs._terms import ALLOWED, Term, defined, lift_constants, source
 
 _NODES = 64
 _CELLS = 16_000  # that NumPy works on at a time, so that they stay in the processor's cache
 
 
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class CustomCost(LinkCost):
     """time = function(flow, **parameters), which must not fall as the flow rises.
 
-    The function is run once, on placeholders. Its slope is derived exactly, and both are compiled.
+    The function is run once, here, on placeholders: the cost keeps the numbers that it read then.
+    Its slope is derived exactly, and both are compiled. A cost that differs only in its numbers
+    reuses that code.
 
     Args:
         function: Gives one link's time. It may use + - * / **, comparisons, `abs`, and NumPy's
@@ -34,6 +39,12 @@ class CustomCost(LinkCost):
         **parameters: Each a number, or an array with a value for each link.
     """
 
+    values: Mapping[str, Floats]
+    _constants: tuple[float, ...]
+    _time: str
+    _time_and_slope: str
+    _area: str | None
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -42,19 +53,24 @@ class CustomCost(LinkCost):
         integral: Callable[..., Any] | None = None,
         **parameters: ArrayLike,
     ) -> None:
-        self.function, self.antiderivative = function, integral
-        self.values = {name: numbers(name, values) for name, values in parameters.items()}
+        self._hold(parameters)
         time = self._record(function)
-        self._time_and_slope, self._time = source([time, time.slope]), source([time])
-        self._area = None if integral is None else source([self._record(integral)])
+        area = [] if integral is None else [self._record(integral)]
+        self._set(_constants=tuple(lift_constants([*area, time], len(parameters))))
+        self._set(_time=source([time]), _time_and_slope=source([time, time.slope]))
+        self._set(_area=source(area) if area else None)
+
+    def _hold(self, parameters: Mapping[str, ArrayLike]) -> None:
+        self._set(values={name: numbers(name, values) for name, values in parameters.items()})
+        self.__post_init__()
 
     @property
     def formula(self) -> Callable[..., Any]:  # type: ignore[override]
         return defined(self._time_and_slope)
 
     def parameters(self, flow: Any) -> Sequence[Any]:
-        columns = self.values.values() or [np.zeros(())]  # kernels want at least one
-        return [np.full(flow.shape[-1], c) if c.ndim == 0 else c for c in columns]
+        columns: list[Any] = [*self.values.values(), *self._constants] or [0.0]  # kernels want one
+        return [c if np.ndim(c) else np.full(flow.shape[-1], c) for c in columns]
 
     def time(self, flow: Any) -> Any:
         return self._apply(self._time, flow, self.parameters(flow))[0]
@@ -76,14 +92,25 @@ class CustomCost(LinkCost):
         return flow * reduce(operator.add, parts)
 
     def marginal(self) -> Self:
-        total = partial(_total, self.function)
-        return type(self)(partial(_marginal, self.function), integral=total, **self.values)
+        def time(flow: Term, /, **parameters: Term) -> Term:
+            return defined(self._time)(flow, [*parameters.values(), *self._constants])[0]
+
+        def marginal(flow: Term, /, **parameters: Term) -> Term:
+            own = time(flow, **parameters)
+            return own + flow * own.slope
+
+        def total(flow: Term, /, **parameters: Term) -> Term:
+            return flow * time(flow, **parameters)
+
+        return type(self)(marginal, integral=total, **self.values)
 
     def columns(self) -> dict[str, Any]:
         return dict(self.values)
 
     def with_columns(self, columns: Mapping[str, Any]) -> Self:
-        return type(self)(self.function, integral=self.antiderivative, **columns)
+        changed = copy.copy(self)
+        changed._hold({name: columns[name] for name in self.values})
+        return changed
 
     def _record(self, function: Callable[..., Any]) -> Term:
         parameters = {name: Term(f"p[{i}]") for i, name in enumerate(self.values)}
@@ -111,12 +138,3 @@ def _quadrature() -> Floats:
     nodes, weights = np.polynomial.legendre.leggauss(_NODES)
     root = (nodes + 1) / 2  # integrating over a fourth root smooths fractional powers at 0
     return np.array([root**4, 2 * root**3 * weights])[:, :, None]
-
-
-def _marginal(function: Callable[..., Any], flow: Term, /, **parameters: Term) -> Term:
-    time = Term.of(function(flow, **parameters))
-    return time + flow * time.slope
-
-
-def _total(function: Callable[..., Any], flow: Term, /, **parameters: Term) -> Term:
-    return flow * function(flow, **parameters)

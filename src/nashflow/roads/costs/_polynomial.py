@@ -21,6 +21,7 @@ class Polynomial(LinkCost):
 
     def __post_init__(self) -> None:
         settle(self, "coefficients")
+        super().__post_init__()
         if self.coefficients.ndim != 2 or not self.coefficients.shape[1]:
             raise InputError(
                 f"`coefficients` has shape {self.coefficients.shape}. Give a row for each link, "

@@ -42,8 +42,9 @@ class PriorityJunctions(Interacting):
         for name in ("free_time", "b", "power"):
             settle(self, name, least=0)
         settle(self, "capacity", above=0)
-        object.__setattr__(self, "minor", np.asarray(self.minor, bool))
-        object.__setattr__(self, "junction", np.asarray(self.junction))
+        self._as_arrays("minor", dtype=bool)
+        self._as_arrays("junction")
+        super().__post_init__()
         if self.junction.dtype.kind not in "iu" or self.junction.min(initial=0) < 0:
             raise InputError("`junction` must hold node positions. Pass the network's `head`.")
 
@@ -57,9 +58,10 @@ class PriorityJunctions(Interacting):
         return time + minor * wait / _SHARPNESS, slope + minor * growth
 
     def parameters(self, flow: Any) -> Sequence[Any]:
-        major = BPR(self.free_time, self.capacity, self.b * ~self.minor, self.power)
+        scale = self.free_time * self.b * ~self.minor
+        major = self.free_time, scale, self.capacity, self.power * (scale > 0)
         load = _sums(self.junction, flow / self.capacity * ~self.minor)
-        return *major.parameters(flow), 1.0 * self.minor, load[self.junction]
+        return *major, 1.0 * self.minor, load[self.junction]
 
 
 def _sums(groups: Indices, values: Any) -> Any:

@@ -51,10 +51,13 @@ _SPELLED_OUT: dict[str, Callable[..., Any]] = {
     "bitwise_or": lambda a, b: np.maximum(a, b),
 }
 _WHERE = "where({} != 0, {}, {})"
+_QUICK_POWERS = (2, 0.5)  # which the compiler turns into a product and a root
 
 
 class Term(np.lib.mixins.NDArrayOperatorsMixin):
     """A value in a formula: `code` with its `{}` filled by the `arguments`."""
+
+    number: float | None = None  # of a constant
 
     def __init__(self, code: str, *arguments: "Term", partials: Any = None) -> None:
         self.code, self.arguments, self._partials = code, arguments, partials
@@ -71,7 +74,9 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
                 f"The cost function gives or uses {kind} where one number belongs. Return the "
                 "time on one link, and pass values that differ by link as keyword arguments."
             )
-        return cls(f"({float(number)!r})")
+        constant = cls(f"({float(number)!r})")
+        constant.number = float(number)
+        return constant
 
     @cached_property
     def derivative(self) -> "Term":
@@ -112,6 +117,27 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
         raise InputError(f"The cost function calls `float` or the `math` module. {ALLOWED}")
 
 
+def lift_constants(results: Sequence[Term], first: int) -> list[float]:
+    """Turn the terms' constants into parameters from `p[first]` on, and return their values.
+
+    Formulas that differ only in their numbers then have one text, and compile once.
+    """
+    constants: list[float] = []
+    seen: set[int] = set()
+    waiting = list(results)
+    while waiting:
+        term = waiting.pop()
+        if term.number is not None:
+            term.code = f"p[{first + len(constants)}]"
+            constants.append(term.number)
+            term.number = None
+        elif id(term) not in seen:
+            seen.add(id(term))
+            quick = term.code == _RULES["power"][0] and term.arguments[1].number in _QUICK_POWERS
+            waiting += term.arguments[:1] if quick else term.arguments
+    return constants
+
+
 def source(results: Sequence[Term]) -> str:
     """A function `formula(flow, p)` that returns these terms, each in the shape of the flow."""
     names: dict[int, str] = {}
@@ -131,6 +157,6 @@ def source(results: Sequence[Term]) -> str:
 @cache
 def defined(text: str) -> Callable[..., Any]:
     """The function that `source` wrote. Equal formulas share one, and so compile once."""
-    scope = {**vars(_portable), "__name__": "custom_cost", "inf": math.inf, "nan": math.nan}
+    scope = {**vars(_portable), "__name__": _portable.TRACED, "inf": math.inf, "nan": math.nan}
     exec(text, scope)  # the text holds only the codes above and floats
     return scope["formula"]

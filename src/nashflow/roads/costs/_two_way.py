@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._network import Network
 from nashflow.roads.costs._base import Interacting, LinkCost
 from nashflow.roads.costs._checks import numbers, settle
-from nashflow.roads.costs._portable import nested
+from nashflow.roads.costs._portable import nested, reused
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +31,9 @@ class TwoWay(Interacting):
 
     def __post_init__(self) -> None:
         settle(self, "weight", least=0)
-        opposite = np.asarray(self.opposite)
-        object.__setattr__(self, "opposite", opposite)
+        self._as_arrays("opposite")
+        super().__post_init__()
+        opposite = self.opposite
         if not self.cost.separable:
             raise InputError("`cost` already interacts. Give a cost of each link's own flow.")
         if opposite.ndim != 1 or self.weight.shape != opposite.shape:
@@ -85,7 +85,7 @@ class TwoWay(Interacting):
         return self.weight * flow[self.opposite]
 
 
-@cache
+@reused
 def _shifted(formula: Callable[..., Any], last: int) -> Callable[..., Any]:
     alone = nested(formula)
 

@@ -42,7 +42,7 @@ def with_centroids(network: Network, zones: Zones) -> Network:
         tail=np.concatenate([network.tail, centroid, member]),
         head=np.concatenate([network.head, member, centroid]),
         cost=network.cost.with_columns(parameters),
-        capacity=padded(network.capacity, np.nan),
+        capacity=parameters.get("capacity", padded(network.capacity, np.nan)),
         length=padded(network.length, 0),
         toll=padded(network.toll, 0),
         through=np.append(network.through, np.zeros(len(groups), bool)),

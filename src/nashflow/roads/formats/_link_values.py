@@ -69,7 +69,7 @@ class LinkValues:
         return np.where(capacity > 0, capacity, np.nan)
 
     def needed_capacity(self, needed: Mask) -> Floats:
-        """Capacity, which may be unknown only where it is not `needed`; there it is 1."""
+        """Capacity, which may be unknown only where it is not `needed`."""
         if not (unknown := np.isnan(self.capacity)).any():
             return self.capacity.copy()
         lacking = needed & unknown
@@ -78,7 +78,7 @@ class LinkValues:
             zero = lacking & (self.table.numbers(role) == 0)
             self.table.refuse(zero, role, f"leaves no capacity on a link that congests. {remedy}")
         self.table.refuse(lacking, "capacity", f"is missing. {remedy}")
-        return np.where(unknown, 1.0, self.capacity)
+        return self.capacity
 
     @cached_property
     def free_time(self) -> Floats:

@@ -18,6 +18,7 @@ from nashflow._wording import check_choice
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network, VehicleClass
 from nashflow.roads.assignment._assign import assign
+from nashflow.roads.assignment._rounds import reaches
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.modelling._balance import breaches
 from nashflow.roads.modelling._claims import Claim, claims
@@ -105,7 +106,7 @@ def check(
         return Check(tuple(problems), worst)
     settings: dict[str, Any] = {"objective": objective, "threads": threads, "strict": False}
     found = assign(network, 1e-10, **settings) if solve else None
-    best = found.flow if found is not None and found.relative_gap <= 1e-8 else None
+    best = found.flow if found is not None and reaches(found.relative_gap, 1e-8) else None
     return _Audit(network, cost, router, groups).verdict(best, tolerance, worst)
 
 

@@ -12,6 +12,7 @@ from nashflow.roads._network import Network, shut
 from nashflow.roads._tabular import Table, Tabular
 from nashflow.roads.assignment._assign import assign
 from nashflow.roads.assignment._result import Assignment
+from nashflow.roads.assignment._rounds import reaches
 from nashflow.roads.modelling._naming import link_keys
 from nashflow.roads.modelling._scenario import Scenario
 from nashflow.roads.modelling._totals import total_cost
@@ -119,7 +120,7 @@ def solved(given: Network | Assignment, gap: float, **options: Any) -> Assignmen
     """`assign`, or what is left of it if an assignment is given."""
     if not isinstance(given, Assignment):
         return assign(given, gap, **options)
-    if given.kind == options.get("objective", "user") and given.relative_gap <= gap:
+    if given.kind == options.get("objective", "user") and reaches(given.relative_gap, gap):
         return given
     options["start"] = given
     return assign(given.network, gap, **options)

@@ -75,9 +75,6 @@ class LinkEditor:
             name = self._column_name(key)
             for column in (table[name] for table in (self.cost, self.own) if name in table):
                 column[links] = amount(key, value) * (1 if name == key else column[links])
-        congests = "capacity" in self.cost and "b" in values and self.cost["b"][links].any()
-        if congests and np.isnan(self.own["capacity"][links]).any():
-            raise InputError("`b` is set on a link that has no capacity. Set `capacity` too.")
 
     def close(self, links: Mask) -> None:
         self.own["preload"][links] = 0

@@ -10,6 +10,7 @@ import numpy as np
 
 from nashflow._errors import InputError
 from nashflow._wording import check_choice, shown
+from nashflow.roads._frozen import Frozen
 from nashflow.roads._network import Network, Trips, VehicleClass
 from nashflow.roads.formats._text import read_text
 from nashflow.roads.modelling._adding import with_added
@@ -20,7 +21,7 @@ PerClass = float | Mapping[str, float]
 
 
 @dataclass(frozen=True)
-class Scenario:
+class Scenario(Frozen):
     """Changes that `apply` makes in this order: add, change, tolls, close, demand.
 
     A link is named by its id, by "from->to", or by the tuple (from, to). Every link keeps its
@@ -53,9 +54,10 @@ class Scenario:
             tables = [given] if isinstance(given, Mapping) else given
             if not (isinstance(tables, Sequence) and all(isinstance(t, Mapping) for t in tables)):
                 raise InputError(f"`{key}` is {shown(given)}. Give a list of tables (dicts).")
-            object.__setattr__(self, key, tuple(tables))
+            self._set(**{key: tuple(tables)})
         if not isinstance(self.tolls, Mapping):
             raise InputError(f"`tolls` is {shown(self.tolls)}. Give a table from link to toll.")
+        super().__post_init__()
 
     @classmethod
     def of(cls, table: "Mapping[str, Any] | Self") -> Self:

@@ -120,7 +120,7 @@ def _by_name(
     """A part that is the whole cost, as time often is, needs no routes to be traced."""
     traced = {name: x for name, x in parts.items() if not ((x == cost) | np.isinf(cost)).all()}
     least, *others = _measure(router, cost, list(traced.values()), nodes)
-    whole = {name: least.copy() for name in parts.keys() - traced.keys()}
+    whole = dict.fromkeys(parts.keys() - traced.keys(), least)
     return {"cost": least} | whole | dict(zip(traced, others, strict=True))
 
 
