@@ -1,7 +1,8 @@
-"""How messages quote what the user gave, and suggest what they may have meant."""
+"""How messages quote what the user gave, suggest what they meant, and read their settings."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 from nashflow._errors import InputError
 
@@ -29,3 +30,17 @@ def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         remedy = did_you_mean(value, choices) or f" Choose from {listed(choices)}."
         raise InputError(f"Unknown {what} {shown(value)}.{remedy}")
+
+
+def settings(text: str, kinds: Mapping[str, type]) -> dict[str, Any]:
+    """The values in "key=value,key=value", each of the kind that its key takes."""
+    values = {}
+    for setting in filter(None, text.split(",")):
+        key, _, value = map(str.strip, setting.partition("="))
+        check_choice("setting", key, kinds)
+        try:
+            values[key] = kinds[key](value)
+        except ValueError:
+            wanted = "a whole number" if kinds[key] is int else "a number"
+            raise InputError(f"{key} is {shown(value)}. Use {wanted}.") from None
+    return values

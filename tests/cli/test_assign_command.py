@@ -32,7 +32,7 @@ def town(nashflow):
 def test_braess_gives_the_usual_files(nashflow):
     code, out, _ = nashflow("assign", "braess")
     assert code == 0
-    names = {path.name for path in OUT.iterdir()}
+    names = {path.name for path in OUT.glob("[!.]*")}
     assert names == {"links.csv", "summary.json", "history.csv", "report.html"}
     found, links = summary(), table()
     assert found["converged"]

@@ -1,6 +1,7 @@
 """The `nashflow` program: its commands, and how failures become exit codes."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,8 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects it in a code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _program().main(list(arguments), "nashflow", standalone_mode=False)
     except (KeyboardInterrupt, click.Abort):

@@ -1,12 +1,12 @@
 """`nashflow assign`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import nashflow as nf
+from nashflow._results import Results
 from nashflow.cli._extras import Extras, Findings
 from nashflow.cli._inputs import NetworkInput
-from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, leftovers, listed, prepare_folder
+from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, outcome
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import Solving, loading
 from nashflow.cli._terminal import Stopwatch, print_summary
@@ -30,49 +30,47 @@ def assign(
         with watch("solve"):
             network = changes.apply(base)
             extras.check(network)
-        prepare_folder(out, formats.files() + extras.files(), [*base.sources, *changes.files()])
-        with watch("solve"):
-            result = solving.solve("Assigning", network)
-        found = Findings()
-        try:
-            if result.status != "interrupted":
-                with watch("solve"):
-                    found = extras.work_out(result, solving)
-        finally:  # Whatever stops the extras, the flows are kept.
-            _write(result, found, formats, out, watch.seconds)
-    _print(result, found, out, [*formats.files(), *found.writers], watch.seconds["solve"])
+        with formats.folder(out, network, changes.files(), *extras.files()) as results:
+            with watch("solve"):
+                result = solving.solve("Assigning", network)
+            found = Findings()
+            try:
+                if result.status != "interrupted":
+                    with watch("solve"):
+                        extras.work_out(result, solving, found, results)
+            finally:  # Whatever stops the extras, the flows are kept.
+                _publish(result, found, formats, results, watch.seconds)
+            _print(result, found, results, watch.seconds["solve"])
     solving.require(result, *found.solved)
 
 
-def _write(
-    result: "Assignment", found: Findings, formats: Formats, out: Path, seconds: dict[str, float]
+def _publish(
+    result: "Assignment",
+    found: Findings,
+    formats: Formats,
+    results: Results,
+    seconds: dict[str, float],
 ) -> None:
-    if formats.report:
-        nf.report.assignment_page(out / "report.html", result)
-    for name, write in found.writers.items():
-        write(out / name)
     more = {"notes": [*result.notes, *found.notes], "seconds": seconds}
-    nf.roads.formats.write_results(
-        out,
+    formats.publish(
+        results,
         result.network,
+        lambda path: nf.report.assignment_page(path, result),
+        found.writers,
         links=result.table(),
         history=result.history,
         summary=summary_of(result) | found.summary | more,
-        formats=formats.others(),
     )
 
 
-def _print(
-    result: "Assignment", found: Findings, out: Path, files: list[str], seconds: float
-) -> None:
+def _print(result: "Assignment", found: Findings, results: Results, seconds: float) -> None:
     from nashflow.report._numbers import number
     from nashflow.report.page import _assignment as words
 
     more = {key.replace("_", " ").capitalize(): number(x, 7) for key, x in found.summary.items()}
-    figures = words.headline(result) | more
-    figures |= {"Solved in": f"{seconds:.3g} s", "Results": listed(out, files)}
+    figures = words.headline(result) | more | {"Solved in": f"{seconds:.3g} s"} | outcome(results)
     title = f"{result.network.name}. {words.describe(result)}. {words.shortfall(result)}"
-    print_summary(title.strip(), figures, [*result.notes, *found.notes, *leftovers(out, files)])
+    print_summary(title.strip(), figures, [*result.notes, *found.notes], result.network)
 
 
 def summary_of(result: "Assignment | Outcome") -> dict[str, Any]:

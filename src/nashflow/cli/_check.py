@@ -1,13 +1,15 @@
 """`nashflow check`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import nashflow as nf
 from nashflow._errors import NotConverged
+from nashflow._results import Results
 from nashflow.cli._inputs import NetworkInput
 from nashflow.cli._options import Argument, Option
-from nashflow.cli._outputs import prepare_folder
+from nashflow.cli._outputs import inputs_of
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import DropUnreachable, Objective, Threads
 from nashflow.cli._terminal import compile_notice, print_summary
@@ -16,7 +18,7 @@ from nashflow.cli._terminal import compile_notice, print_summary
 def check(
     inputs: NetworkInput,
     flows: Annotated[
-        Path, Argument(metavar="FLOWS", help="Link flows: a CSV file or a TNTP flow file.")
+        Path, Argument(metavar="FLOWS", help="Link flows: a table, or a TNTP flow file.")
     ],
     changes: ScenarioInput,
     gap: Annotated[
@@ -42,10 +44,11 @@ def check(
     """
     from nashflow.report._numbers import number
 
-    with compile_notice():
+    with compile_notice(), ExitStack() as held:
         network = changes.apply(inputs.read())
         if out is not None:
-            prepare_folder(out, ["check.json"], [flows, *network.sources, *changes.files()])
+            sources = [flows, *network.sources, *changes.files()]
+            results = held.enter_context(Results(out, ["check.json"], sources))
         found = nf.roads.check(
             network,
             flows,
@@ -56,8 +59,10 @@ def check(
             threads=threads,
             column=flow_column,
         )
-    if out is not None:
-        nf.roads.formats.write_summary(out / "check.json", found.summary())
+        if out is not None:
+            with results.staging() as stage:
+                summary = found.summary() | inputs_of(network)
+                nf.roads.formats.write_summary(stage / "check.json", summary)
     figures = {
         "Feasible": "yes" if found.feasible else "no",
         "Relative gap": f"{found.relative_gap:.3g}" if found.feasible else "n/a",
@@ -65,7 +70,7 @@ def check(
         "Objective": number(found.objective, 12),
     }
     notes = dict.fromkeys([*network.notes, *found.notes])
-    print_summary(f"{flows} on {network.name}", figures, notes)
+    print_summary(f"{flows} on {network.name}", figures, notes, network)
     if not found.feasible:
         raise NotConverged(" ".join(["The flows are infeasible.", *found.problems]))
     if gap is not None and not found.relative_gap <= gap:

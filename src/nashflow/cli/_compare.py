@@ -1,13 +1,13 @@
 """`nashflow compare`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import nashflow as nf
 from nashflow._errors import InputError
+from nashflow._results import Results
 from nashflow.cli._assign import summary_of
 from nashflow.cli._inputs import NetworkInput
-from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, leftovers, listed, prepare_folder
+from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, outcome
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import Solving, loading
 from nashflow.cli._terminal import Stopwatch, print_summary
@@ -32,41 +32,38 @@ def compare(
     with loading(inputs, watch) as network:
         with watch("solve"):
             changed = scenario.apply(network)
-        prepare_folder(out, formats.files(), [*network.sources, *changes.files()])
-        with watch("solve"):
-            before = solving.solve("Assigning the base", network)
-            # After Ctrl-C the scenario is only loaded, so that there is something to keep.
-            hurry = {"max_iterations": 1} if before.status == "interrupted" else {}
-            after = solving.solve("Assigning the scenario", changed, start=before, **hurry)
-    comparison = nf.roads.Comparison(before, after, scenario.name)
-    _publish(comparison, formats, out, watch.seconds)
+        with formats.folder(out, changed, changes.files()) as results:
+            with watch("solve"):
+                before = solving.solve("Assigning the base", network)
+                # After Ctrl-C the scenario is only loaded, so that there is something to keep.
+                hurry = {"max_iterations": 1} if before.status == "interrupted" else {}
+                after = solving.solve("Assigning the scenario", changed, start=before, **hurry)
+            comparison = nf.roads.Comparison(before, after, scenario.name)
+            _publish(comparison, formats, results, watch.seconds)
     solving.require(before, after)
 
 
 def _publish(
-    comparison: "Comparison", formats: Formats, out: Path, seconds: dict[str, float]
+    comparison: "Comparison", formats: Formats, results: Results, seconds: dict[str, float]
 ) -> None:
     from nashflow.report.page import _assignment, _comparison
 
     before, after = comparison.before, comparison.after
-    if formats.report:
-        nf.report.comparison_page(out / "report.html", comparison)
     summary = comparison.summary() | {"seconds": seconds}
     summary["before"] |= summary_of(before)
     summary["after"] |= summary_of(after)
-    nf.roads.formats.write_results(
-        out,
+    formats.publish(
+        results,
         comparison.network,
+        lambda path: nf.report.comparison_page(path, comparison),
         links=comparison.table() | {"flow": after.flow, "cost": after.cost},
         history=_history(comparison),
         summary=summary,
-        formats=formats.others(),
     )
     warning = _assignment.shortfall(before) or _assignment.shortfall(after)
     title = f"{before.network.name}, before and after {comparison.name}. {warning}"
-    figures = _comparison.headline(comparison) | {"Results": listed(out, formats.files())}
-    notes = _assignment.all_notes(before, after) + leftovers(out, formats.files())
-    print_summary(title.strip(), figures, notes)
+    figures = _comparison.headline(comparison) | outcome(results)
+    print_summary(title.strip(), figures, _assignment.all_notes(before, after), before.network)
 
 
 def _history(comparison: "Comparison") -> dict[str, Any]:

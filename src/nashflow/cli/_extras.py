@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import nashflow as nf
+from nashflow._results import Results
 from nashflow.cli._options import Option
 from nashflow.cli._solving import Solving
 
@@ -69,24 +70,30 @@ class Extras:
         if self.price_of_anarchy or self.marginal_tolls:
             network.cost.marginal()
 
-    def work_out(self, result: "Assignment", solving: Solving) -> Findings:
-        """Everything that was asked for."""
-        found = Findings()
+    def work_out(
+        self, result: "Assignment", solving: Solving, found: Findings, results: Results
+    ) -> None:
+        """Add to the findings whatever was asked for. One part that fails stops no other."""
         if self.skims:
-            self._add_skims(result, found)
+            results.attempt(f"skims.{self.skims}", lambda: self._add_skims(result, found))
         if self.routes:
-            routes = nf.roads.route_flows(result)
-            found.add_table("routes.csv", routes.table())
-            found.notes.append(routes.caveat)
+            results.attempt("routes.csv", lambda: self._add_routes(result, found))
         if self.select_link:
-            selection = nf.roads.select_link(result, self.select_link)
-            found.add_table("selected-links.csv", selection.table())
-            found.add_table("selected-pairs.csv", selection.pair_table())
-            found.summary["selected_flow"] = selection.total
-            found.notes.append(selection.caveat)
+            results.attempt("selected-links.csv", lambda: self._add_selection(result, found))
         if self.price_of_anarchy or self.marginal_tolls:
-            self._add_optimum(result, solving, found)
-        return found
+            results.attempt("the optimum", lambda: self._add_optimum(result, solving, found))
+
+    def _add_routes(self, result: "Assignment", found: Findings) -> None:
+        routes = nf.roads.route_flows(result)
+        found.add_table("routes.csv", routes.table())
+        found.notes.append(routes.caveat)
+
+    def _add_selection(self, result: "Assignment", found: Findings) -> None:
+        selection = nf.roads.select_link(result, self.select_link)
+        found.add_table("selected-links.csv", selection.table())
+        found.add_table("selected-pairs.csv", selection.pair_table())
+        found.summary["selected_flow"] = selection.total
+        found.notes.append(selection.caveat)
 
     def _add_skims(self, result: "Assignment", found: Findings) -> None:
         names = [vehicles.name for vehicles in result.network.classes]
@@ -96,9 +103,9 @@ class Extras:
             for name, skims in each.items()
             for measure, matrix in skims.matrices.items()
         }
-        skims = replace(each[names[0]], matrices=matrices)
+        skims = each[names[0]]
         if self.skims == "csv":
-            found.add_table("skims.csv", skims.table())
+            found.add_table("skims.csv", replace(skims, matrices=matrices).table())
         else:
             write = nf.roads.formats.write_omx
             found.writers["skims.omx"] = lambda path: write(path, skims.zone_ids, matrices)

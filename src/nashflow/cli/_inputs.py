@@ -52,12 +52,29 @@ class NetworkInput:
     ] = None
     columns: Annotated[
         list[str] | None,
-        Option("--column", metavar="OURS=YOURS", help="Name a column: free_time=T0. Repeatable."),
+        Option(
+            "--column",
+            metavar="OURS=YOURS",
+            help="Name a column: free_time=T0, or with its table, turns.from=A. Repeatable.",
+        ),
+    ] = None
+    ignore: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Leave out a column or a file. Repeatable."),
+    ] = None
+    link_types: Annotated[
+        str | None,
+        Option(metavar="FILE|none", help="Capacity, speed, alpha and beta by type of road."),
+    ] = None
+    dialect: Annotated[
+        str | None,
+        Option(metavar="NAME", help="plain, gmns, dtalite, osm2gmns, osmnx or aequilibrae."),
     ] = None
     defaults: Annotated[
         list[str] | None,
         Option("--default", metavar="COLUMN=X", help="Fill blank cells: speed=50. Repeatable."),
     ] = None
+    time_unit: Annotated[Literal["s", "min", "h"] | None, Option(help="Unit of link times.")] = None
     length_unit: Annotated[
         Literal["m", "km", "ft", "mi"] | None, Option(help="Unit of link lengths.")
     ] = None
@@ -86,7 +103,7 @@ class NetworkInput:
         Option(metavar="FAMILY", help="Link costs: bpr, polynomial, conical or priority."),
     ] = None
     period_hours: Annotated[
-        float | None, Option(help="For priority costs: the hours that the demand covers.")
+        float | None, Option(help="The hours that the demand covers. Multiplies capacity.")
     ] = None
     minor_capacity: Annotated[
         float | None, Option(help="For priority costs: hourly capacity of links that give way.")
@@ -97,14 +114,27 @@ class NetworkInput:
     decimal: Annotated[
         Literal[".", ","] | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")
     ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of text that is not UTF-8, such as cp1250.")
+    ] = None
+    crs: Annotated[
+        str | None, Option(metavar="NAME", help="The coordinate system, such as EPSG:3735.")
+    ] = None
+    distinct_ids: Annotated[
+        bool | None, Option("--distinct-ids", help="Ids such as 02 and 2, or a and A, are two.")
+    ] = None
+    allow_overload: Annotated[
+        bool | None, Option("--allow-overload", help="Accept flows of hundreds of times capacity.")
+    ] = None
 
     def read(self) -> "Network":
         """Read the network."""
         options: dict[str, Any] = asdict(self) | {
-            "nodes": False if self.nodes == "none" else self.nodes,
-            "turns": False if self.turns == "none" else self.turns,
             "columns": named_values("--column", self.columns, str),
             "defaults": named_values("--default", self.defaults, finite),
+        }
+        options |= {
+            key: False for key in ("nodes", "turns", "link_types") if options[key] == "none"
         }
         given = {name: value for name, value in options.items() if value not in (None, {}, [])}
         network = nf.roads.read(given.pop("network"), **given)

@@ -95,7 +95,7 @@ def _for_click(parameter: inspect.Parameter) -> click.Parameter:
         return click.Argument([parameter.name], type=_type(kind), metavar=shown, **settings)
     flag = marker.flag or "--" + parameter.name.replace("_", "-")
     if kind is bool:
-        flag += f"/--no-{flag[2:]}" * (parameter.default is not False and "/" not in flag)
+        flag += f"/--no-{flag[2:]}" * (parameter.default is not False and not marker.flag)
         return click.Option([flag, parameter.name], is_flag=True, **settings, **marker.settings)
     many = get_origin(kind) is list
     kind = get_args(kind)[0] if many else kind

@@ -1,20 +1,23 @@
 """The folder that a command writes to."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from nashflow._errors import InputError
+from nashflow._results import FORMAT_FILES, Results
 from nashflow.cli._options import Option
+
+if TYPE_CHECKING:
+    from nashflow.roads import Network
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 DEFAULT_OUT = Path("nashflow-results")
 
-_FORMAT_FILES = {"tntp": "flows.tntp", "geojson": "links.geojson"}
 _RESULTS = (
-    *("links.csv", "summary.json", "history.csv", "report.html", *_FORMAT_FILES.values()),
+    *("links.csv", "summary.json", "history.csv", "report.html", *FORMAT_FILES.values()),
     *("skims.omx", "skims.csv", "routes.csv", "selected-links.csv", "selected-pairs.csv"),
     "tolls.csv",
 )
@@ -28,16 +31,59 @@ class Formats:
 
     tntp: Annotated[bool, Option("--tntp", help="Also write flows.tntp.")] = False
     geojson: Annotated[bool, Option("--geojson", help="Also write links.geojson.")] = False
+    geopackage: Annotated[bool, Option("--geopackage", help="Also write links.gpkg.")] = False
     report: Annotated[bool, Option(help="Write report.html.")] = True
 
     def others(self) -> list[str]:
         """The `formats` argument of `write_results`."""
-        return [name for name in _FORMAT_FILES if getattr(self, name)]
+        return [name for name in FORMAT_FILES if getattr(self, name)]
 
     def files(self) -> list[str]:
         """The name of every file."""
         usual = ["links.csv", "summary.json", "history.csv", *["report.html"] * self.report]
-        return usual + [_FORMAT_FILES[name] for name in self.others()]
+        return usual + [FORMAT_FILES[name] for name in self.others()]
+
+    def folder(self, out: Path, network: "Network", inputs: list[Path], *more: str) -> Results:
+        """The folder for these files and `more`. What cannot be drawn is refused before solving."""
+        from nashflow.roads._shapes import coordinate_system
+
+        if self.geojson:
+            network.lines().in_degrees(network.crs)
+        if self.geopackage and network.crs:
+            coordinate_system(network.crs)
+        return Results(out, [*self.files(), *more], [*network.sources, *inputs])
+
+    def publish(
+        self,
+        results: Results,
+        network: "Network",
+        page: Callable[[Path], None],
+        extras: Mapping[str, Callable[[Path], None]] | None = None,
+        *,
+        links: Mapping[str, Any],
+        history: Mapping[str, Any],
+        summary: Mapping[str, Any],
+    ) -> None:
+        """Publish the `links`, `history` and `summary`, and what can be written of the rest."""
+        from nashflow.roads.io._write import format_writers, publish
+
+        writers = {"report.html": page} if self.report else {}
+        writers |= {**format_writers(network, links, self.others()), **(extras or {})}
+        publish(results, links, history, {**summary, **inputs_of(network)}, writers)
+
+
+def inputs_of(network: "Network") -> dict[str, Any]:
+    """The entry of a summary that accounts for each file and column."""
+    inputs = [
+        vars(one) | {"columns": [u._asdict() for u in one.columns]} for one in network.account
+    ]
+    return {"inputs": inputs}
+
+
+def outcome(results: Results) -> dict[str, str]:
+    """Where this run's files are, and the last run's, for a summary."""
+    where = {"Results": listed(results.folder, results.written)}
+    return where | ({"Last run moved to": str(results.earlier)} if results.earlier else {})
 
 
 def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:

@@ -36,7 +36,7 @@ def loading(inputs: NetworkInput, watch: Stopwatch) -> Iterator["Network"]:
     with ExitStack() as stack:
         with watch("load"):
             stack.enter_context(compile_notice())
-            import_module("nashflow.roads.formats._read")
+            import_module("nashflow.roads.io._read")
         with watch("read"), watch.kernels_apart_from("read"):
             network = inputs.read()
         with watch("load"):

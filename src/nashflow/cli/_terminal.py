@@ -4,12 +4,16 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from nashflow.cli._flags import with_flags
 
+if TYPE_CHECKING:
+    from nashflow.roads import Network
+
+_MOST_NAMES = 30  # the summary's file and the report have them all
 _COMPILING = "Compiling kernels. Later runs skip this, if there is a folder to cache them in."
 
 
@@ -79,8 +83,28 @@ class Stopwatch:
         self.seconds[phase] = self.seconds.get(phase, 0.0) + seconds
 
 
-def print_summary(title: str, figures: Mapping[str, str], notes: Iterable[str] = ()) -> None:
-    """Print a title, a column of labelled figures, and the notes that bear on them."""
+def print_summary(
+    title: str,
+    figures: Mapping[str, str],
+    notes: Iterable[str] = (),
+    network: "Network | None" = None,
+) -> None:
+    """Print a title, a column of labelled figures, the network's files, and the notes."""
     width = max(map(len, figures), default=0)
     lines = [title, *(f"  {label:<{width}}  {value}" for label, value in figures.items())]
+    lines += _account(network) if network is not None and network.sources else []
     click.echo("\n".join([*lines, *(f"Note: {with_flags(note)}" for note in notes)]))
+
+
+def _account(network: "Network") -> Iterator[str]:
+    for one in (one for one in network.account if one.used_as):
+        used = f": {', '.join(one.used)}" * bool(one.used)
+        unused = f" Unused: {_some(one.unused)}." * bool(one.unused)
+        yield f"Read {one.name} as {one.used_as}{used}.{unused}"
+    if others := [one.name for one in network.account if not one.used_as]:
+        yield f"Unused files: {_some(others)}."
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)
+    return ", ".join(names[:_MOST_NAMES]) + more

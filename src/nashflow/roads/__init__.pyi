@@ -12,9 +12,9 @@ from .costs._custom import CustomCost as CustomCost
 from .costs._polynomial import Polynomial as Polynomial
 from .costs._priority import PriorityJunctions as PriorityJunctions
 from .costs._two_way import TwoWay as TwoWay
-from .formats._options import Demand as Demand
-from .formats._options import ReadOptions as ReadOptions
-from .formats._read import read as read
+from .io._options import Demand as Demand
+from .io._options import ReadOptions as ReadOptions
+from .io._read import read as read
 from .modelling._check import Check as Check
 from .modelling._check import check as check
 from .modelling._compare import Comparison as Comparison

@@ -2,10 +2,29 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table, Tabular
-from nashflow.roads.formats._write import link_table
+
+
+def link_table(
+    network: Network, flow: Floats, time: Floats, cost: Floats, **more: ArrayLike
+) -> Table:
+    """The columns of links.csv, one row for each link. `pandas.DataFrame` takes them as is."""
+    load = flow + network.background
+    return {
+        "id": network.link_ids,
+        "from": network.node_ids[network.tail],
+        "to": network.node_ids[network.head],
+        "flow": np.asarray(flow),
+        "time": np.asarray(time),
+        "cost": np.asarray(cost),
+        "volume_capacity": load / np.where(network.capacity > 0, network.capacity, np.nan),
+        **{name: np.asarray(values) for name, values in more.items()},
+    }
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices, Mask, pair_codes
 from nashflow.roads._frozen import Frozen
+from nashflow.roads._shapes import Shapes
 from nashflow.roads.costs._base import LinkCost
 
 _PER_LINK = ("link_ids", "head", "capacity", "length", "toll", "preload")
@@ -98,6 +99,37 @@ class Turns(Frozen):
         super().__post_init__()
 
 
+class Use(NamedTuple):
+    """What a column was read as, and in which unit. Both are "" if it was not used."""
+
+    column: str
+    used_as: str
+    unit: str
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file or a table, what it was read as ("" if it was not), and the use of each column."""
+
+    name: str
+    used_as: str
+    columns: tuple[Use, ...]
+
+    @property
+    def used(self) -> list[str]:
+        """Each used column, in words such as "T0 as free_time (min)"."""
+        return [
+            column + f" as {role}" * (role != column) + f" ({unit})" * bool(unit)
+            for column, role, unit in self.columns
+            if role
+        ]
+
+    @property
+    def unused(self) -> list[str]:
+        """The other columns."""
+        return [use.column for use in self.columns if not use.used_as]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Network(Frozen):
     """Directed links in input order, with their costs and the demand that uses them.
@@ -123,6 +155,9 @@ class Network(Frozen):
         metadata: The input's own header entries.
         notes: Each assumption made and oddity met on reading that bears on the result.
         sources: The files that were read.
+        geometry: The points along each link, if the input gave any. See `lines`.
+        crs: The coordinate system of `coordinates` and `geometry`, if it is known.
+        account: Each table that was read, and each file beside them that was not.
     """
 
     name: str
@@ -145,6 +180,9 @@ class Network(Frozen):
     metadata: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
+    geometry: Shapes | None = None
+    crs: str | None = None
+    account: tuple[Input, ...] = ()
     _former_capacity: Floats | None = None  # `replace` hands it on, which shows what was replaced
 
     def __post_init__(self) -> None:
@@ -181,6 +219,7 @@ class Network(Frozen):
         per_link = {name: getattr(self, name) for name in _PER_LINK}
         per_link |= {f"banned of class {v.name}": v.banned for v in self.classes}
         per_link |= {f"cost parameter {i}": p for i, p in enumerate(self._cost_parameters())}
+        per_link["geometry"] = self.geometry and self.geometry.sizes
         for name, values in per_link.items():
             _check_shape(name, values, self.n_links, "link")
         _check_shape("through", self.through, self.n_nodes, "node")
@@ -217,6 +256,21 @@ class Network(Frozen):
         cost = vehicles.toll_factor * self.toll + vehicles.distance_factor * self.length
         return cost if vehicles.banned is None else np.where(vehicles.banned, np.inf, cost)
 
+    def lines(self) -> Shapes:
+        """Each link's `geometry`, or else its two nodes, or else no points at all."""
+        places = (
+            np.full((self.n_nodes, 2), np.nan) if self.coordinates is None else self.coordinates
+        )
+        ends = places[np.column_stack([self.tail, self.head])]
+        placed = np.isfinite(ends).all(axis=(1, 2))
+        straight = Shapes.of(ends[placed].reshape(-1, 2), 2 * placed)
+        return straight if self.geometry is None else self.geometry.otherwise(straight)
+
+    def described_for(self, added: int) -> dict[str, Any]:
+        """`link_columns` and `geometry`, with blanks for so many more links."""
+        columns = {name: with_blanks(x, added) for name, x in self.link_columns.items()}
+        return {"link_columns": columns, "geometry": self.geometry and self.geometry.padded(added)}
+
     def __repr__(self) -> str:
         pairs = sum(len(vehicles.trips) for vehicles in self.classes)
         return f"<Network {self.name}: {self.n_nodes} nodes, {self.n_links} links, {pairs} pairs>"
@@ -226,6 +280,15 @@ def shut(network: Network) -> Mask:
     """The links that are banned to every class. Without classes, none is."""
     bans = [np.isinf(network.fixed_cost(vehicles)) for vehicles in network.classes]
     return np.all(bans or [np.zeros(network.n_links, bool)], axis=0)
+
+
+def with_blanks(values: NDArray[Any], count: int) -> NDArray[Any]:
+    """An array with so many more rows, of NaN or of empty text."""
+    numeric = values.dtype.kind in "biuf"
+    shape = count, *values.shape[1:]
+    return np.concatenate(
+        [values, np.full(shape, np.nan) if numeric else np.full(shape, "", values.dtype)]
+    )
 
 
 def _same(capacity: Floats, other: Floats | None) -> bool:

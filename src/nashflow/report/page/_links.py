@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from nashflow.report._numbers import number
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._network import Network, shut
+from nashflow.roads._shapes import Shapes
 
 _TABLE_ROWS = 15
 _LOAD_COLOURS = ("#9ec9d9", "#4fa3a5", "#e9c046", "#ee8434", "#d1382f", "#74123c")
@@ -103,20 +104,17 @@ class LinkView:
         return [entry for k, entry in shades if entry[0] not in special or k in self.shade]
 
     def unplaced(self) -> int:
-        """How many links have an end without coordinates."""
-        network = self.network
-        if network.coordinates is None:
-            return network.n_links
-        placed = np.isfinite(network.coordinates.sum(axis=1))
-        return int(np.count_nonzero(~(placed[network.tail] & placed[network.head])))
+        """How many links have no line, and an end without coordinates."""
+        return int(np.count_nonzero(self._lines.sizes == 0))
 
     def map_data(self) -> dict[str, Any] | None:
         """What the map's script draws from, or None if no link can be placed."""
-        network = self.network
-        if network.coordinates is None or self.unplaced() == network.n_links:
+        network, lines = self.network, self._lines
+        if not lines.points.size:
             return None
         return {
-            "points": _packed(_unit_square(network.coordinates), "<f4"),
+            "points": _packed(_unit_square(lines.points), "<f4"),
+            "first": _packed(lines.first, "<i4"),
             "tail": _packed(network.tail, "<i4"),
             "head": _packed(network.head, "<i4"),
             "shade": _packed(self.shade, "u1"),
@@ -128,6 +126,10 @@ class LinkView:
             "nodes": list(map(str, network.node_ids.tolist())),
             "streets": self._streets,
         }
+
+    @cached_property
+    def _lines(self) -> Shapes:
+        return self.network.lines()
 
     @cached_property
     def _streets(self) -> list[str] | None:
@@ -146,10 +148,9 @@ def _two_digits(value: float) -> float:
 
 def _unit_square(coordinates: Floats) -> Floats:
     """Scale points into the unit square, where 32 bits hold them well, keeping their shape."""
-    placed = coordinates[np.isfinite(coordinates).all(axis=1)]
-    low, high = placed.min(axis=0), placed.max(axis=0)
+    low, high = coordinates.min(axis=0), coordinates.max(axis=0)
     centre, span = (low + high) / 2, (high - low).max() or 1.0
-    # Files name no coordinate system. A small patch far from the origin, within the ranges of
+    # Few files name a coordinate system. A small patch far from the origin, within the ranges of
     # longitude and latitude, is taken for degrees, in which east-west distances are shorter.
     degrees = (np.abs(centre) < [180, 80]).all() and span < min(5, abs(centre[1]) / 5)
     squeeze = math.cos(math.radians(centre[1])) if degrees else 1.0

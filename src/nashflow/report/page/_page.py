@@ -29,7 +29,7 @@ def write_page(
     Args:
         warning: Shown above everything else, as for a run that did not converge.
         figures: The headline figures, by label.
-        links: The source of the ranked table and of the map.
+        links: The source of the ranked table, the map and the account of the input.
     """
     html = _template().render(
         title=title,
@@ -38,6 +38,7 @@ def write_page(
         figures=figures,
         charts=[drawn for drawn in map(layout, charts) if drawn],
         links=links,
+        account=links.network.account if links and links.network.sources else (),
         map=links and links.map_data(),
         notes=list(notes),
         asset=_asset,

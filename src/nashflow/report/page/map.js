@@ -12,7 +12,8 @@ function unpack(text, Type) {
   return new Type(bytes.buffer);
 }
 
-const points = unpack(data.points, Float32Array);
+// Link a runs through the points from first[a] to before first[a + 1].
+const points = unpack(data.points, Float32Array), first = unpack(data.first, Int32Array);
 const tail = unpack(data.tail, Int32Array), head = unpack(data.head, Int32Array);
 const shade = unpack(data.shade, Uint8Array);
 const columns = data.columns.map(([name, values]) => [name, unpack(values, Float32Array)]);
@@ -20,8 +21,8 @@ const columns = data.columns.map(([name, values]) => [name, unpack(values, Float
 const GRADES = 8; // Widths come in grades, so that links that look alike are stroked together.
 const REACH = 8; // How many pixels away the pointer still finds a link.
 const grade = unpack(data.weight, Float32Array).map((w) => Math.round(GRADES * Math.sqrt(w)) || 0);
-const x = (node) => points[2 * node], y = (node) => points[2 * node + 1];
-const placed = [...tail.keys()].filter((a) => isFinite(x(tail[a]) + y(tail[a]) + x(head[a]) + y(head[a])));
+const x = (k) => points[2 * k], y = (k) => points[2 * k + 1];
+const placed = [...tail.keys()].filter((a) => first[a] < first[a + 1]);
 const batches = batched(placed);
 const usualLength = medianLength(placed);
 
@@ -35,7 +36,9 @@ function batched(links) {
 }
 
 function linkLength(a) {
-  return Math.hypot(x(head[a]) - x(tail[a]), y(head[a]) - y(tail[a]));
+  let length = 0;
+  for (let k = first[a] + 1; k < first[a + 1]; k++) length += Math.hypot(x(k) - x(k - 1), y(k) - y(k - 1));
+  return length;
 }
 
 function medianLength(links) {
@@ -47,26 +50,28 @@ function lineWidth(a) {
   return widest * (0.2 + (0.8 * grade[a]) / GRADES);
 }
 
-// A link's ends in pixels, moved to its right so that both directions of a road show.
-function segment(a) {
-  const x0 = view.width / 2 + (x(tail[a]) - view.x) * view.scale;
-  const y0 = view.height / 2 - (y(tail[a]) - view.y) * view.scale;
-  const dx = (x(head[a]) - x(tail[a])) * view.scale, dy = (y(tail[a]) - y(head[a])) * view.scale;
+// The stretch of a link that ends at point k, in pixels, moved to its right so that both directions show.
+function segment(a, k) {
+  const x0 = view.width / 2 + (x(k - 1) - view.x) * view.scale;
+  const y0 = view.height / 2 - (y(k - 1) - view.y) * view.scale;
+  const dx = (x(k) - x(k - 1)) * view.scale, dy = (y(k - 1) - y(k)) * view.scale;
   const aside = (0.6 * lineWidth(a)) / (Math.sqrt(dx * dx + dy * dy) || 1);
   return [x0 - dy * aside, y0 + dx * aside, x0 + dx - dy * aside, y0 + dy + dx * aside];
 }
 
 function stroke(links, colour, width) {
-  Object.assign(pen, { strokeStyle: colour, lineWidth: width, lineCap: width > 3 ? "round" : "butt" });
+  Object.assign(pen, { strokeStyle: colour, lineWidth: width, lineJoin: "round", lineCap: width > 3 ? "round" : "butt" });
   // Browsers fill many short paths much faster than one long one.
   for (const a of links) {
-    const [x0, y0, x1, y1] = segment(a);
-    if (Math.max(x0, x1) < 0 || Math.min(x0, x1) > view.width) continue;
-    if (Math.max(y0, y1) < 0 || Math.min(y0, y1) > view.height) continue;
+    let seen = false;
     pen.beginPath();
-    pen.moveTo(x0, y0);
-    pen.lineTo(x1, y1);
-    pen.stroke();
+    for (let k = first[a] + 1; k < first[a + 1]; k++) {
+      const [x0, y0, x1, y1] = segment(a, k);
+      seen ||= Math.max(x0, x1) >= 0 && Math.min(x0, x1) <= view.width && Math.max(y0, y1) >= 0 && Math.min(y0, y1) <= view.height;
+      pen.lineTo(x0, y0);
+      pen.lineTo(x1, y1);
+    }
+    if (seen) pen.stroke();
   }
 }
 
@@ -101,20 +106,20 @@ function look(change) {
 
 function showWhole() {
   let left = Infinity, right = -Infinity, bottom = Infinity, top = -Infinity;
-  for (const node of placed.flatMap((a) => [tail[a], head[a]])) {
-    [left, right] = [Math.min(left, x(node)), Math.max(right, x(node))];
-    [bottom, top] = [Math.min(bottom, y(node)), Math.max(top, y(node))];
+  for (let k = 0; k < points.length / 2; k++) {
+    [left, right] = [Math.min(left, x(k)), Math.max(right, x(k))];
+    [bottom, top] = [Math.min(bottom, y(k)), Math.max(top, y(k))];
   }
   const whole = 0.92 / (Math.max((right - left) / view.width, (top - bottom) / view.height) || 1);
   look({ x: (left + right) / 2, y: (bottom + top) / 2, scale: whole, whole });
 }
 
 function resize() {
-  const first = !view.width;
+  const opening = !view.width;
   look({ width: canvas.clientWidth || 1, height: canvas.clientHeight || 1 });
   canvas.width = Math.ceil(view.width * devicePixelRatio);
   canvas.height = Math.ceil(view.height * devicePixelRatio);
-  if (first) showWhole();
+  if (opening) showWhole();
 }
 
 // Zooms while keeping still the place under the pixel (px, py).
@@ -131,10 +136,12 @@ function pan(dx, dy) {
 function nearestLink(px, py) {
   let nearest = -1, least = REACH;
   for (const a of placed) {
-    const [x0, y0, x1, y1] = segment(a), dx = x1 - x0, dy = y1 - y0;
-    const along = Math.min(1, Math.max(0, ((px - x0) * dx + (py - y0) * dy) / (dx * dx + dy * dy) || 0));
-    const distance = Math.hypot(x0 + along * dx - px, y0 + along * dy - py);
-    if (distance < least) [nearest, least] = [a, distance];
+    for (let k = first[a] + 1; k < first[a + 1]; k++) {
+      const [x0, y0, x1, y1] = segment(a, k), dx = x1 - x0, dy = y1 - y0;
+      const along = Math.min(1, Math.max(0, ((px - x0) * dx + (py - y0) * dy) / (dx * dx + dy * dy) || 0));
+      const distance = Math.hypot(x0 + along * dx - px, y0 + along * dy - py);
+      if (distance < least) [nearest, least] = [a, distance];
+    }
   }
   return nearest;
 }
@@ -161,7 +168,8 @@ function mark(a, px, py) {
 function visit(a) {
   if (!placed.includes(a)) return;
   const scale = Math.max(view.whole, view.height / (8 * Math.max(linkLength(a), usualLength)));
-  look({ x: (x(tail[a]) + x(head[a])) / 2, y: (y(tail[a]) + y(head[a])) / 2, scale });
+  const middle = (first[a] + first[a + 1]) >> 1;
+  look({ x: (x(middle - 1) + x(middle)) / 2, y: (y(middle - 1) + y(middle)) / 2, scale });
   mark(a, view.width / 2, view.height / 2);
   canvas.scrollIntoView({ block: "center" });
 }

@@ -1,8 +1,11 @@
 """Networks that need no download. `read` takes them by name, and these functions return them."""
 
 from collections.abc import Callable
+from inspect import signature
 
 from nashflow import roads
+from nashflow._errors import InputError
+from nashflow._wording import did_you_mean, settings
 from nashflow.roads._network import Network
 from nashflow.roads.examples import _city, _textbook
 from nashflow.roads.examples._tables import Example
@@ -15,6 +18,19 @@ EXAMPLES: dict[str, Callable[..., Example]] = {
 }
 
 __all__ = ["braess", "city", "pigou", "seven_node"]
+
+
+def example_named(spec: str) -> Example:
+    """The tables of the example that text such as "city:links=20000,seed=3" names."""
+    name, _, tail = spec.partition(":")
+    if (make := EXAMPLES.get(name.lower())) is None:
+        remedy = did_you_mean(name.lower(), EXAMPLES) or " Check the path."
+        examples = ", ".join(EXAMPLES)
+        raise InputError(f"{spec}: no such file, folder or example ({examples}).{remedy}")
+    kinds = {key: p.annotation for key, p in signature(make).parameters.items()}
+    if tail and not kinds:
+        raise InputError(f"{spec}: this example has no settings. Write just {name!r}.")
+    return make(**settings(tail, kinds))
 
 
 def pigou() -> Network:

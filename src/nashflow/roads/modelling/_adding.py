@@ -1,6 +1,7 @@
 """Appending links, and the nodes that they need, to a network."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 from nashflow._errors import InputError
 from nashflow._wording import listed, shown
 from nashflow.roads._arrays import Indices
-from nashflow.roads._network import Network
-from nashflow.roads.formats._columns import joined, positions, repeats
+from nashflow.roads._ids import joined, positions, repeats
+from nashflow.roads._network import Network, with_blanks
 from nashflow.roads.modelling._editing import STRUCTURAL, LinkEditor
 from nashflow.roads.modelling._naming import LinkNames
 
@@ -34,8 +35,39 @@ def with_added(network: Network, tables: Sequence[Mapping[str, Any]]) -> Network
         for name, values in zip(STRUCTURAL, (links[::-1], layout["head"][links]), strict=True):
             if name in editor.cost:
                 editor.cost[name][links] = values
-    columns = {name: _padded(x, counts.sum()) for name, x in network.link_columns.items()}
-    return editor.edited(link_columns=columns, **layout)
+    return editor.edited(**network.described_for(counts.sum()), **layout)
+
+
+def with_connectors(network: Network, members: Mapping[str, Indices]) -> Network:
+    """A network without demand, with centroids of these names, freely joined to their members."""
+    if not network.cost.separable:
+        raise InputError("Centroids cannot be added to interacting links. Add them to the files.")
+    node_ids = joined(network.node_ids, np.array(list(members)))
+    if (taken := repeats(node_ids)).any():
+        raise InputError(f"A node is already called {shown(node_ids[taken][0])}. Rename it.")
+    groups, places = list(members.values()), network.coordinates
+    member = np.concatenate(groups)
+    centroid = np.arange(network.n_nodes, node_ids.size).repeat([len(group) for group in groups])
+    added, own = 2 * member.size, network.cost.columns()
+    free = {"capacity": np.nan if "b" in own else 1e9, "power": 4, "alpha": 4}
+    own = {name: np.append(own[name], np.full(added, free.get(name, 0))) for name in own}
+    if places is not None:
+        places = np.vstack([places, *(places[group].mean(axis=0) for group in groups)])
+    return replace(
+        network,
+        node_ids=node_ids,
+        link_ids=joined(network.link_ids, np.array([f"connector {n + 1}" for n in range(added)])),
+        tail=np.concatenate([network.tail, centroid, member]),
+        head=np.concatenate([network.head, member, centroid]),
+        cost=network.cost.with_columns(own),
+        capacity=own.get("capacity", with_blanks(network.capacity, added)),
+        length=np.pad(network.length, (0, added)),
+        toll=np.pad(network.toll, (0, added)),
+        through=np.pad(network.through, (0, len(groups))),
+        preload=None if network.preload is None else np.pad(network.preload, (0, added)),
+        coordinates=places,
+        **network.described_for(added),
+    )
 
 
 def _directions(table: Mapping[str, Any]) -> int:
@@ -86,7 +118,7 @@ def _layout(
         "tail": np.append(network.tail, tail),
         "head": np.append(network.head, head),
         "through": np.append(network.through, np.ones(fresh.size, bool)),
-        "coordinates": None if places is None else _padded(places, fresh.size),
+        "coordinates": None if places is None else with_blanks(places, fresh.size),
     }
 
 
@@ -115,11 +147,3 @@ def _link_ids(network: Network, tables: Sequence[Mapping[str, Any]]) -> NDArray[
 def _ids(given: list[Any]) -> NDArray[Any]:
     whole = all(isinstance(name, int | np.integer) and abs(int(name)) < 2**63 for name in given)
     return np.array(given, np.int64) if whole else np.array([str(name) for name in given])
-
-
-def _padded(values: NDArray[Any], count: int) -> NDArray[Any]:
-    numeric = values.dtype.kind in "biuf"
-    blank = np.full(
-        (count, *values.shape[1:]), np.nan if numeric else "", None if numeric else values.dtype
-    )
-    return np.concatenate([values, blank])

@@ -10,7 +10,7 @@ from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network, Trips, VehicleClass
 from nashflow.roads.assignment._result import Assignment
-from nashflow.roads.formats._flows import read_flows
+from nashflow.roads.io._flows import read_flows
 
 Claim = tuple[VehicleClass, Floats]
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from nashflow._errors import InputError
 from nashflow._wording import check_choice, shown
 from nashflow.roads._arrays import Indices, Mask, pair_codes
+from nashflow.roads._ids import joined, positions
 from nashflow.roads._network import Network
 from nashflow.roads._tabular import Table
-from nashflow.roads.formats._columns import joined, positions
 
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,18}")
 

@@ -12,7 +12,7 @@ from nashflow._errors import InputError
 from nashflow._wording import check_choice, shown
 from nashflow.roads._frozen import Frozen
 from nashflow.roads._network import Network, Trips, VehicleClass
-from nashflow.roads.formats._text import read_text
+from nashflow.roads.io._containers import read_text
 from nashflow.roads.modelling._adding import with_added
 from nashflow.roads.modelling._editing import LinkEditor, amount, amounts
 from nashflow.roads.modelling._naming import LinkNames, class_position

@@ -1,0 +1,1 @@
+"""In and out: bytes -> `Table` -> fields with units -> checked `Network` and its account."""

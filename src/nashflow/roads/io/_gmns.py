@@ -1,0 +1,135 @@
+"""What GMNS and its dialects add to links: uses, settings, and classes with their tolls."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from nashflow._errors import InputError
+from nashflow._wording import listed
+from nashflow.roads._arrays import Mask
+from nashflow.roads.io._dialects import CARS, DATA, UNITS, unit_in, words_of
+from nashflow.roads.io._options import Demand
+from nashflow.roads.io._reading import Reading
+from nashflow.roads.io._table import Table
+
+_ROADS = {road: uses for uses, roads in DATA["uses"]["roads"].items() for road in roads.split()}
+
+
+class Uses:
+    """Which vehicles the rows of a table admit. `wanted` has each class's use; None is cars."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.wanted: list[str | None] = [reading.options.use]
+        self._reading = reading
+        self._groups: dict[str, str] = {}
+        if table := reading.beside("use_group", "groups", "use_group", "group_uses"):
+            self._groups |= zip(table.words("use_group"), table.text("group_uses"), strict=True)
+
+    def of_classes(self, demands: list[Demand], links: Table) -> list[Demand]:
+        """A class named for a use of the links has that use, and use_definition.csv its pce."""
+        cells = set(links.text("allowed_uses").tolist()) if "allowed_uses" in links else ()
+        known, equivalents = _expanded(cells, self._groups), {}
+        if demands and (table := self._reading.beside("use_definition", "uses", "use", "pce")):
+            equivalents = dict(zip(table.words("use"), table.amounts("pce", 0), strict=True))
+        settled = []
+        for demand in demands:
+            use = demand.use or (demand.name if str(demand.name).lower() in known else None)
+            pce = next(filter(None, map(equivalents.get, _names_of(demand))), None)
+            settled.append(replace(demand, use=use, pce=demand.pce or pce))
+        self.wanted = [demand.use for demand in settled] or self.wanted
+        return settled
+
+    def admit(self, table: Table, role: str = "allowed_uses") -> Mask:
+        """A row for each class. A blank admits every use, unless the kind of road does not."""
+        if role not in table and "road" not in table:
+            return np.ones((len(self.wanted), table.size), bool)
+        cells, roads = table.text(role).tolist(), table.words("road").tolist()
+        groups = DATA["uses"]["groups"] | self._groups
+        uses = {cell: _expanded([cell], groups) for cell in {*cells, *_ROADS.values(), "all"}}
+        if self._are_letters(given := set(cells) - {""}):
+            self._reading.note("Uses are read as mode letters, with c for cars.")
+            uses |= {cell: set(cell) for cell in given}
+        cells = [c or _ROADS.get(road, "all") for c, road in zip(cells, roads, strict=True)]
+        private = np.isin(table.words("access"), ["no", "private"])
+        admitted = []
+        for use in self.wanted:
+            names = {*CARS, "c"} if (use or "car").lower() in CARS else {use, str(use).lower()}
+            admitted.append([not uses[cell].isdisjoint({*names, "all"}) for cell in cells])
+        return np.array(admitted, bool) & ~private
+
+    def _are_letters(self, cells: set[str]) -> bool:
+        """As AequilibraE's modes are: no cell is a known word, or repeats a letter."""
+        known = {*CARS, *DATA["uses"]["others"].split(), *self._groups}
+        known |= {use.lower() for use in self.wanted if use and len(use) > 1}
+        spelt = (re.fullmatch("[A-Za-z]+", c) and len(set(c)) == len(c) for c in cells)
+        return bool(cells) and all(spelt) and known.isdisjoint(map(str.lower, cells))
+
+
+def _expanded(cells: Iterable[str], groups: Mapping[str, str]) -> set[str]:
+    found: set[str] = set()
+    waiting = list(cells)
+    while waiting:
+        cell = waiting.pop().lower()
+        names = {*map(str.strip, re.split("[,;|]", cell)), *re.split(r"[,;|\s]+", cell)} - found
+        found |= names
+        waiting += [groups[name] for name in names if name in groups]
+    return found
+
+
+def _names_of(demand: Demand) -> list[str]:
+    """What the files may call a class, the likeliest first."""
+    use = (demand.use or "").lower()
+    return [use, str(demand.name).lower(), *(sorted(CARS) if use in {*CARS, ""} else [])]
+
+
+def read_settings(links: Table, reading: Reading) -> None:
+    """Add to the links' metadata what config.csv and DTALite's settings.csv say."""
+    if reading.dialect.title and (config := reading.beside("config", "config")):
+        said = {name.lower(): cells.coded().text()[0] for name, cells in config.columns.items()}
+        links.metadata |= said | {role: config.text(role)[0] for role in config.fields}
+    if reading.dialect.dtalite and (table := reading.beside("settings", "settings", "start")):
+        hours = table.amounts("end") - table.amounts("start")
+        table.refuse(~(hours > 0), "end", "is not after the start. Correct it.")
+        table.refuse(np.arange(table.size) > 0, "start", "begins a second period. Keep one row.")
+        links.metadata["period_hours"] = str(hours[0])
+        if (first := table.amounts("first_thru_node", signed=True)[0]) >= 0:
+            links.metadata["FIRST THRU NODE"] = str(first)
+
+
+def read_modes(links: Table, given: Mapping[str, object], reading: Reading) -> list[Demand] | None:
+    """The classes of mode_type.csv, whose value of time is by the hour, and cost by the mile."""
+    if not (reading.dialect.dtalite and (table := reading.beside("mode_type", "modes", "file"))):
+        return None
+    worth, lengths = table.amounts("value_of_time"), UNITS["length"]
+    table.refuse(worth == 0, "value_of_time", "is no value of time. Use one above 0.")
+    stated = reading.options.length_unit or links.unit("length")
+    unit = unit_in(stated or links.metadata.get("length_unit", ""), "length") or "m"
+    miles = lengths[unit][1] / lengths["mi"][1]
+    per_length = table.amounts("operating_cost") * miles
+    own = {"pce": table.amounts("pce"), "toll_factor": 60 / worth}
+    own["distance_factor"] = 60 / worth * per_length
+    demands = []
+    for row, (file, use) in enumerate(zip(table.text("file"), table.text("use"), strict=True)):
+        stated_here = {key: x[row] for key, x in own.items() if x[row] >= 0 and key not in given}
+        demands.append(Demand(reading.folder.path / file, use, use=use, **stated_here))
+    return demands
+
+
+def choose_toll(links: Table, demands: list[Demand], reading: Reading) -> None:
+    """A column such as toll_auto is the toll of that use. All classes must pay the same."""
+    names = (name for name in links.columns if not reading.options.ignores("links", name))
+    by_use = {"".join(words_of(n)[1:]) or "-": n for n in names if words_of(n)[:1] == ("toll",)}
+    usual = links.fields["toll"].name if "toll" in links else ""
+    chosen = {next(filter(None, map(by_use.get, _names_of(d))), usual) for d in demands}
+    if chosen <= {usual} or (usual and links.fields["toll"].tier < 0):
+        return
+    roles = [links.adopt(f"toll:{name}", name) if name else "toll" for name in sorted(chosen)]
+    tolls = np.array([links.amounts(role, blank=0, signed=True) for role in roles])
+    if (tolls != tolls[0]).any() and any(demand.toll_factor for demand in demands):
+        raise InputError(
+            f"{links.source}: the classes pay different tolls ({listed(sorted(chosen))}), but a "
+            "link has one toll. Choose it with columns: toll=NAME, and let the toll factors differ."
+        )
+    links.adopt("toll", max(chosen))
