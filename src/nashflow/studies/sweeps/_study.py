@@ -12,7 +12,7 @@ import nashflow as nf
 from nashflow._errors import InputError
 from nashflow._wording import check_choice
 from nashflow.roads._network import Network
-from nashflow.roads.formats._text import read_text
+from nashflow.roads.io._containers import read_text
 from nashflow.studies.sweeps._grid import cases_of, cells_of
 
 _LARGEST_FILE = 1_000_000
