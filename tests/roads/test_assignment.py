@@ -2,12 +2,15 @@
 
 import pickle
 import signal
+import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 import nashflow as nf
+from nashflow.roads.assignment import _detours, _origins
 
 FACTORS = {"Chicago-Sketch": (0.02, 0.04)}
 OBJECTIVES = {  # and their precision: the last two are known only from other solvers
@@ -177,3 +180,33 @@ def test_no_index_past_an_array_can_reach_a_kernel():
         replace(network, head=network.head + 1)
     with pytest.raises(nf.InputError, match="`toll` has shape"):
         replace(network, toll=network.toll[1:])
+
+
+def test_memory_is_reserved_for_the_links_that_origins_use():
+    """Each of 3,000 origins drives to its neighbour, so nearly all of origins x links is empty."""
+    nodes = np.arange(3001)
+    links = {"from": nodes[:-1], "to": nodes[1:], "time": np.ones(3000), "capacity": np.ones(3000)}
+    network = nf.roads.read(links, {(node, node + 1): 1 for node in range(3000)})
+    nf.roads.warm_up()
+    tracemalloc.start()
+    result = nf.roads.assign(network, threads=1)
+    reserved = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (result.flow == 1).all()
+    assert 8 * 16 * 3000 < reserved < 8 * 3000**2 / 10
+
+
+def test_running_out_of_room_changes_no_bit(monkeypatch):
+    city = nf.roads.read("city")
+    roomy = nf.roads.assign(city)
+    monkeypatch.setattr(_origins, "_SPARE", 0.01)
+    monkeypatch.setattr(_origins, "_FEW", 8)
+    monkeypatch.setattr(_detours, "empty_listing", partial(_detours.empty_listing, per_edge=1))
+    assert (nf.roads.assign(city).flow == roomy.flow).all()
+
+
+def test_a_pickled_assignment_holds_its_own_flows_by_origin():
+    result = nf.roads.assign(nf.roads.read("braess"))
+    copied = pickle.loads(pickle.dumps(result))
+    result.solver.store.used(0)[0][:] = 0
+    assert nf.roads.route_flows(copied).flow == pytest.approx([2, 2, 2])

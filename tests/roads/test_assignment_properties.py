@@ -121,10 +121,10 @@ def test_origins_that_must_trade_places_on_steep_links_get_there(seed, load):
 @settings(max_examples=300)
 def test_no_origin_sends_flow_round_a_cycle_that_costs_nothing(seed):
     result = nf.roads.assign(awkward_network(seed, 5), 1e-6, drop_unreachable=True)
-    flows, graph = result.solver.flows, result.solver.router.graph
+    (flows, edges), graph = result.solver.store.used(0), result.solver.router.graph
     n, free = graph.first_in.size, result.cost == 0
-    for flow in flows.flow[0, : flows.size[0]].T:
-        used = flows.edge[0, : flow.size][flow > 1e-9]
+    for flow in flows.T:
+        used = edges[flow > 1e-9]
         used = used[free[used]]
         links = csr_matrix((np.ones(used.size), (graph.tail[used], graph.head[used])), (n, n))
         assert connected_components(links, connection="strong")[0] == n

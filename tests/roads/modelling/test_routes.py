@@ -97,9 +97,11 @@ def test_long_routes_and_tiny_pairs_are_kept():
 def test_cycles_and_crumbs_belong_to_no_route(seed):
     result, random = assign(chain(8, {(2, 5): 1.0})), np.random.default_rng(seed)
     circling = np.tile(random.random(8) * (random.random(8) < 0.8), 2)
-    flows, edges = result.solver.flows, random.permutation(16)
+    store, edges = result.solver.store, random.permutation(16)
     dirty = result.flow + circling + 1e-17 * random.random(16)
-    flows.edge[0, 1:], flows.flow[0, 1:, 0], flows.size[0] = edges, dirty[edges], 17
+    store.flows.size[0] = 17
+    flow, edge = store.used(0)
+    edge[:], flow[:] = edges, dirty[edges, None] * (np.arange(16) == 0)
     assert_routes_carry(result, route_flows(result))
     np.testing.assert_allclose(select_link(result, (3, 4)).flow, result.flow, atol=1e-14)
 

@@ -74,14 +74,14 @@ def scenarios(result):
 @pytest.mark.parametrize("case", ["solved", "busy"])
 def test_a_warm_solve_equals_a_cold_one(request, case, name):
     base = request.getfixturevalue(case)
-    flows = base.solver.flows.flow.copy()
+    flows = base.solver.store.used(0)[0].copy()
     scenario = scenarios(base)[name]
     result, cold = compare(base, scenario, 1e-11), assign(scenario.apply(base.network), 1e-11)
     assert result.before is base
     assert result.after.objective == pytest.approx(cold.objective, rel=1e-10)
     assert abs(result.table()["flow_change"]).max() > 1
     assert not result.flow_after[result.closed].any()
-    np.testing.assert_array_equal(base.solver.flows.flow, flows)
+    np.testing.assert_array_equal(base.solver.store.used(0)[0], flows)
 
 
 def test_closures_leave_no_crumbs_on_links_into_ruled_junctions(busy):

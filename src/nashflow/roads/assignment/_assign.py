@@ -6,7 +6,7 @@ import numpy as np
 
 from nashflow._errors import InputError, Interrupted, NotConverged
 from nashflow._interrupts import deferred_interrupt
-from nashflow.roads._network import Network
+from nashflow.roads._network import Network, Trips, VehicleClass
 from nashflow.roads.assignment._bush import cancel_cycles
 from nashflow.roads.assignment._loading import load
 from nashflow.roads.assignment._result import Assignment
@@ -14,7 +14,6 @@ from nashflow.roads.assignment._rounds import History, Progress, Status, iterate
 from nashflow.roads.assignment._solver import Solver
 from nashflow.roads.assignment._warm import inherit, router_for, still_routed
 from nashflow.roads.costs._bpr import BPR
-from nashflow.roads.costs._compiled import compiled
 from nashflow.roads.paths._reachable import routable
 
 LEAST_GAP = 1e-15
@@ -72,11 +71,23 @@ def assign(
 
 def warm_up() -> None:
     """Load, or on first use compile, the kernels that `assign` needs."""
-    from nashflow.roads.examples import braess
-
-    solver = assign(braess(), threads=1).solver
+    ones, nodes = np.ones(3), np.arange(2)
+    roads = Network(
+        name="three parallel roads",
+        node_ids=nodes,
+        link_ids=np.arange(3),
+        tail=np.zeros(3, np.int32),
+        head=np.ones(3, np.int32),
+        cost=BPR(ones, ones, ones, 4 * ones),
+        capacity=ones,
+        length=ones,
+        toll=ones,
+        through=nodes >= 0,
+        zones=nodes,
+        classes=(VehicleClass(Trips.of([0], [1], [3])),),
+    )
+    solver = assign(roads, 1e-3, threads=1).solver
     cancel_cycles(solver.router.graph, solver.flows, solver.costs[0] == 0)
-    compiled(BPR.formula)
 
 
 def _result(solver: Solver, kind: str, status: Status, history: History) -> Assignment:

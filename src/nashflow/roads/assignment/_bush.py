@@ -10,7 +10,7 @@ import numpy as np
 
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
-from nashflow.roads.assignment._origins import OriginFlows
+from nashflow.roads.assignment._origins import OriginFlows, edge_of, flow_of
 from nashflow.roads.paths._graph import Graph
 from nashflow.roads.paths._lanes import LANES
 
@@ -53,9 +53,10 @@ def empty_bush(n_vertices: int, n_edges: int) -> Bush:
 def gather(bush: Bush, flows: OriginFlows, block: int, lane: int) -> int:
     """Fill `edges` and `carried` for one origin. Returns how many edges it uses."""
     count = 0
+    flow, edge = flow_of(flows.place, block), edge_of(flows.place, block)
     for slot in range(1, flows.size[block]):
-        carried = flows.flow[block, slot, np.uint64(lane)]
-        bush.edges[np.uint64(count)] = flows.edge[block, slot]
+        carried = flow[slot, np.uint64(lane)]
+        bush.edges[np.uint64(count)] = edge[slot]
         bush.carried[np.uint64(count)] = carried
         count += carried > 0
     return count
@@ -85,10 +86,11 @@ def _cancel_cycles(
 ) -> int:
     cycles = 0
     for block in range(flows.size.size):
-        count, flow = 0, flows.flow[block]
+        count = 0
+        flow, edge = flow_of(flows.place, block), edge_of(flows.place, block)
         for slot in range(1, flows.size[block]):
-            if included[flows.edge[block, slot]]:
-                slots[count], bush.edges[count], count = slot, flows.edge[block, slot], count + 1
+            if included[edge[slot]]:
+                slots[count], bush.edges[count], count = slot, edge[slot], count + 1
         edges = bush.edges[:count]
         for lane in range(LANES if count else 0):
             for i in range(count):

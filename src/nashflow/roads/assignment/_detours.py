@@ -7,7 +7,7 @@ import numpy as np
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads.assignment._listing import Listing, append, begin, empty_listing, listed
-from nashflow.roads.assignment._origins import OriginFlows, forget_slots
+from nashflow.roads.assignment._origins import OriginFlows, edge_of, flow_of, forget_slots
 from nashflow.roads.assignment._stream import bounds
 from nashflow.roads.assignment._survey import View, lesser, slack_on, survey
 from nashflow.roads.assignment._trace import LOOPED, OTHER, USED, Walks, empty_walks, trace
@@ -85,7 +85,8 @@ def _find(
     search: Search, earlier: Indices, finder: Finder, block: Block, distance: Floats, tree: Tree
 ) -> tuple[float, float]:
     flows, b, slots = search.flows, block.number, finder.listing.slot
-    view = View(search.graph, search.cost, distance, flows.edge[b], flows.flow[b], slots)
+    edge, flow = edge_of(flows.place, b), flow_of(flows.place, b)
+    view = View(search.graph, search.cost, distance, edge, flow, slots)
     cheapest = _cheapest(block, distance, finder.row)
     crumb = times(load(finder.row, 0), _CRUMB)
     size, count, excess = survey(view, flows.size[b], crumb, search.tolerance, finder.wasteful)

@@ -6,11 +6,12 @@ import numpy as np
 
 from nashflow._jit import subkernel
 from nashflow.roads._arrays import Indices
-from nashflow.roads.assignment._origins import OriginFlows, slot_for
+from nashflow.roads.assignment._origins import ROOM, OriginFlows, slot_for
 from nashflow.roads.assignment._stream import HEADER
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
-_LENGTH, _COUNT, _PLACES = range(3)
+_LENGTH, _COUNT, _PLACES, NO_SLOTS, NO_STREAM = range(5)
+FIRST_STREAM, LONGEST_STREAM = 16, 256  # entries for each edge
 
 
 class Listing(NamedTuple):
@@ -20,7 +21,8 @@ class Listing(NamedTuple):
         slot: For each edge, its slot in the current block. All zero between blocks.
         queue: For each detour, its saving as a float32 above 32 bits that say where it starts.
         prints: A table of the detours' fingerprints, where a later one may replace an earlier.
-        used: How much of `stream`, `queue` and `prints` is in use.
+        used: How much of `stream`, `queue` and `prints` is in use, and whether a detour was left
+            out for want of slots in the block, or of room in the stream.
     """
 
     slot: Indices
@@ -30,15 +32,15 @@ class Listing(NamedTuple):
     used: Indices
 
 
-def empty_listing(n_edges: int) -> Listing:
-    slot, stream = np.zeros(n_edges, np.uint32), np.empty(256 * n_edges, np.uint32)
+def empty_listing(n_edges: int, per_edge: int = FIRST_STREAM) -> Listing:
+    slot, stream = np.zeros(n_edges, np.uint32), np.empty(per_edge * n_edges, np.uint32)
     queue, prints = np.empty(stream.size // HEADER, int), np.empty(n_edges // 2 + 64, np.uint64)
-    return Listing(slot, stream, queue, prints, np.zeros(3, int))
+    return Listing(slot, stream, queue, prints, np.zeros(5, int))
 
 
 def listed(listing: Listing) -> tuple[Indices, Indices]:
     """Copies of the stream and of its queue, least saving first."""
-    length, count, _ = listing.used.tolist()
+    length, count = listing.used[:2].tolist()
     return listing.stream[:length].copy(), np.sort(listing.queue[:count])
 
 
@@ -46,6 +48,7 @@ def listed(listing: Listing) -> tuple[Indices, Indices]:
 def begin(listing: Listing, places: int) -> None:
     """Start on a block, with up to this many `places` for fingerprints."""
     listing.used[_LENGTH] = listing.used[_COUNT] = 0
+    listing.used[NO_SLOTS] = listing.used[NO_STREAM] = 0
     listing.used[_PLACES] = min(places + 64, listing.prints.size)
     for place in range(listing.used[_PLACES]):
         listing.prints[place] = 0
@@ -66,6 +69,13 @@ def append(
     """
     stream, start, (used, other) = listing.stream, listing.used[_LENGTH], segments
     if start + HEADER + 2 * (used.size + other.size) > stream.size:
+        listing.used[NO_STREAM] = 1
+        return
+    if (
+        min(flows.size[block] + used.size + other.size, listing.slot.size + 1)
+        > flows.place[block, ROOM]
+    ):
+        listing.used[NO_SLOTS] = 1
         return
     stream[start], stream[start + 1] = block, used.size // stride
     stream[start + 2], at, fingerprint = other.size // stride, start + HEADER, np.uint64(0)

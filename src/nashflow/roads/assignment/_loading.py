@@ -1,14 +1,23 @@
 """The first flows: every trip on a cheapest route."""
 
+import threading
 from functools import partial
 
 import numpy as np
 
 from nashflow._jit import kernel
 from nashflow.roads._arrays import Floats, Indices
-from nashflow.roads.assignment._origins import OriginFlows, add_blocks, slot_for
+from nashflow.roads.assignment._origins import (
+    FlowStore,
+    OriginFlows,
+    add_blocks,
+    copy_block,
+    flow_of,
+    slot_for,
+)
 from nashflow.roads.assignment._solver import Solver
 from nashflow.roads.paths._graph import Graph
+from nashflow.roads.paths._lanes import LANES
 from nashflow.roads.paths._router import Block, Workspace
 from nashflow.roads.paths._tree import Tree, climb, plant
 
@@ -25,12 +34,13 @@ def load(solver: Solver, classes: list[int]) -> bool:
     wanted = int(np.clip(sum(len(vehicles[c].trips) for c in classes) // _PART, *_PARTS))
     parts = min(wanted, max((len(solver.blocks[c]) for c in classes), default=0))
     settled, loaded, routed = solver.class_flows.sum(axis=0), np.zeros(solver.time.size), True
+    drafts: dict[int, FlowStore] = {}
     for part in range(parts):
         solver.price(settled + loaded * (parts / max(part, 1)) ** 0.5)
         for c in classes:
             blocks, metric = solver.blocks[c][part::parts], router.metric(solver.costs[c])
             pce = float(vehicles[c].pce)
-            work = partial(_load_block, router.graph, metric.cost, solver.flows, pce)
+            work = partial(_load_block, solver, metric.cost, pce, drafts)
             for block, ok in zip(blocks, router.search(metric, blocks, work), strict=True):
                 add_blocks(solver.flows, block.number, block.number + 1, loaded)
                 routed &= ok
@@ -38,11 +48,24 @@ def load(solver: Solver, classes: list[int]) -> bool:
 
 
 def _load_block(
-    graph: Graph, cost: Floats, flows: OriginFlows, weight: float, block: Block, space: Workspace
+    solver: Solver,
+    cost: Floats,
+    weight: float,
+    drafts: dict[int, FlowStore],
+    block: Block,
+    space: Workspace,
 ) -> bool:
+    """Its size is not known beforehand, so it goes by way of a draft with room for all."""
+    if (thread := threading.get_ident()) not in drafts:
+        drafts[thread] = FlowStore(1, cost.size)
+        drafts[thread].reserve(0, cost.size)
+    draft, graph = drafts[thread], solver.router.graph
+    draft.flows.size[0] = 1
     passing, slots = np.zeros(space.reached.size), np.zeros(cost.size, np.uint32)
     scratch = passing, slots, np.empty(passing.size, np.uint32)
-    return _load(graph, cost, flows, weight, block, space.distance, space.tree, *scratch)
+    routed = _load(graph, cost, draft.flows, weight, block, space.distance, space.tree, *scratch)
+    copy_block(draft, 0, solver.store, block.number, np.ones(LANES))
+    return routed
 
 
 @kernel
@@ -59,7 +82,7 @@ def _load(
     outward: Indices,
 ) -> bool:
     """Each trip counts `weight`. `outward` lists a tree's vertices, each after its parent."""
-    flow = flows.flow[block.number]
+    flow = flow_of(flows.place, 0)
     for lane in range(block.source.size):
         plant(tree, block.source[lane])
         size = 0
@@ -73,7 +96,7 @@ def _load(
         for i in range(size - 1, -1, -1):
             v = outward[i]
             edge, trips, passing[v] = np.uint32(tree.via[v]), passing[v], 0.0
-            flow[slot_for(flows, block.number, slots, edge), lane] = trips
+            flow[slot_for(flows, 0, slots, edge), lane] = trips
             passing[graph.tail[edge]] += trips
         passing[block.source[lane]] = 0.0
     return True

@@ -10,6 +10,7 @@ import numpy as np
 
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
+from nashflow.roads.assignment._origins import flow_of
 from nashflow.roads.assignment._stream import bounds
 from nashflow.roads.assignment._traffic import (
     SLOPE,
@@ -117,7 +118,7 @@ def _take(
     share = 1.0
     for tries_left in range(_HALVINGS, 0, -1):
         for j in range(starts.size):
-            flow = t.origin_flow[stream[starts[j]]]
+            flow = flow_of(t.place, stream[starts[j]])
             move_flow(flow, stream, starts[j], times(load(parts, j), share))
             move_traffic(t, stream, starts[j], step[j] * share)
         promised, left, overdrawn = 0.0, 0.0, False
@@ -133,7 +134,7 @@ def _take(
 @subkernel
 def _overdrawn(t: Traffic, stream: Indices, at: int, parts: Row, step: float) -> bool:
     """Whether an origin that took part has a flow on the detour below zero, beyond rounding."""
-    flow, (first, _, end) = t.origin_flow[stream[at]], bounds(stream, at)
+    flow, (first, _, end) = flow_of(t.place, stream[at]), bounds(stream, at)
     lanes = 0
     for i in range(first, end, 2):
         lanes |= above(filled(-1e-14 * abs(step)), load(flow, stream[i + 1]))

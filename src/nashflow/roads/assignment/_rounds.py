@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from nashflow.roads._threads import meanwhile
-from nashflow.roads.assignment._origins import edges_of
 from nashflow.roads.assignment._search import Searcher
 from nashflow.roads.assignment._shifts import settle
 from nashflow.roads.assignment._solver import Solver
@@ -87,7 +86,7 @@ def _clear_closed_links(solver: Solver, searcher: Searcher, share: float) -> flo
         if (total := solver.tally()) < np.inf:
             return total
         blocks = [
-            [block for block in own if np.isinf(cost[edges_of(solver.flows, block.number)]).any()]
+            [block for block in own if np.isinf(cost[solver.store.used(block.number)[1]]).any()]
             for own, cost in zip(solver.blocks, solver.costs, strict=True)
         ]
         searcher.search(_aimed(solver, share * _paid_where_open(solver), 1.0, False), blocks, 0.0)

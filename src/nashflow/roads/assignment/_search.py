@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nashflow.roads.assignment._detours import Finder, Found, Search, empty_finder, find_detours
+from nashflow.roads.assignment._listing import LONGEST_STREAM, NO_SLOTS, NO_STREAM, empty_listing
+from nashflow.roads.assignment._origins import ROOM
 from nashflow.roads.assignment._shifts import shift_new
 from nashflow.roads.assignment._solver import Solver
 from nashflow.roads.assignment._traffic import Traffic
@@ -66,4 +68,17 @@ class Searcher:
             self._finders[thread] = empty_finder(len(space.distance), search.cost.size)
         if self._stop.is_set():
             search = search._replace(tolerance=np.inf, thorough=False)
-        return find_detours(search, earlier, self._finders[thread], block, space)
+        while True:  # A search that ran out of room has changed no flow, and is made again.
+            found = find_detours(search, earlier, self._finders[thread], block, space)
+            if not self._made_room(thread, block.number):
+                return found
+
+    def _made_room(self, thread: int, block: int) -> bool:
+        finder, store = self._finders[thread], self._solver.store
+        used, n_edges = finder.listing.used, finder.listing.slot.size
+        if used[NO_SLOTS]:
+            store.reserve(block, store.flows.place[block, ROOM])
+        per_edge = finder.listing.stream.size // n_edges
+        if longer := bool(used[NO_STREAM]) and per_edge < LONGEST_STREAM:
+            self._finders[thread] = finder._replace(listing=empty_listing(n_edges, 4 * per_edge))
+        return longer or bool(used[NO_SLOTS])

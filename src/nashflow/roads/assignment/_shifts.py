@@ -13,6 +13,7 @@ import numpy as np
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads.assignment._newton import newton_step
+from nashflow.roads.assignment._origins import flow_of
 from nashflow.roads.assignment._stream import bounds, starts_in
 from nashflow.roads.assignment._traffic import (
     Traffic,
@@ -144,7 +145,7 @@ def _pay(t: Traffic, stream: Indices, at: int, account: Floats) -> None:
         room = total(rooms)
         paid = min(max(owed, -room), room)
         if paid:
-            move_flow(t.origin_flow[stream[at]], stream, at, times(rooms, paid / room))
+            move_flow(flow_of(t.place, stream[at]), stream, at, times(rooms, paid / room))
         if paid != owed:
             move_traffic(t, stream, at, paid - owed)
 
@@ -159,7 +160,7 @@ def _shift(t: Traffic, stream: Indices, at: int, gain: float, slope: float) -> t
         return 0.0, held > 0 and _within_reach(t, abs(gain), slope * held)
     step = min(room, abs(gain) / slope)
     step, left = _level(t, stream, at, gain, step if gain > 0 else -step)
-    move_flow(t.origin_flow[stream[at]], stream, at, times(rooms, step / room))
+    move_flow(flow_of(t.place, stream[at]), stream, at, times(rooms, step / room))
     needed = abs(step) < room or _within_reach(t, abs(left), slope * room)
     return room * abs(gain), needed and not cycle
 

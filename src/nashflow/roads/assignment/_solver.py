@@ -6,7 +6,7 @@ from nashflow._errors import InputError
 from nashflow.roads._arrays import Floats, Indices
 from nashflow.roads._network import Network
 from nashflow.roads.assignment._bush import cancel_cycles
-from nashflow.roads.assignment._origins import add_blocks, no_flows
+from nashflow.roads.assignment._origins import FlowStore, add_blocks
 from nashflow.roads.assignment._traffic import ANCHOR, FLOW, TIME, Traffic, reprice
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.costs._compiled import compiled
@@ -35,7 +35,8 @@ class Solver:
             self.blocks.append(router.blocks(vehicles.trips, self.first_block[-1], together=True))
             self.first_block.append(self.first_block[-1] + len(self.blocks[-1]))
         n_edges = router.penalty.size
-        self.flows = no_flows(self.first_block[-1], n_edges)
+        self.store = FlowStore(self.first_block[-1], n_edges)
+        self.flows = self.store.flows
         self.class_flows = np.zeros((len(network.classes), n_edges))
         self.fixed = np.stack([router.edge_cost(network.fixed_cost(v)) for v in network.classes])
         self.trips = sum(v.pce * float(v.trips.volume.sum()) for v in network.classes)
@@ -48,7 +49,7 @@ class Solver:
         class_of = np.arange(len(self.blocks), dtype=np.uint32).repeat(np.diff(self.first_block))
         table = cost.table(self.preload)
         formula = compiled(cost.formula).address
-        self.traffic = Traffic(state, table, formula, self.flows.flow, self.fixed, class_of)
+        self.traffic = Traffic(state, table, formula, self.flows.place, self.fixed, class_of)
 
     @property
     def time(self) -> Floats:

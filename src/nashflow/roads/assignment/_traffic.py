@@ -6,6 +6,7 @@ import numpy as np
 
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices
+from nashflow.roads.assignment._origins import flow_of
 from nashflow.roads.assignment._stream import bounds
 from nashflow.roads.costs._compiled import evaluate
 from nashflow.roads.paths._lanes import Row, above, filled, least, load, minus, most, plus, store
@@ -18,7 +19,8 @@ class Traffic(NamedTuple):
 
     Time follows its slope until the flow is further than `trust` times the `ANCHOR` from that
     anchor, the flow at which `formula` was last evaluated. Turns have an infinite anchor. A block
-    pays the time plus row `class_of[block]` of `fixed`. `tolerance` is that of the last search.
+    pays the time plus row `class_of[block]` of `fixed`. `tolerance` is that of the last search, and
+    `place` that of the origins' flows.
 
     A `thorough` round prices exactly, drops no detour that could carry flow again, and adds joint
     Newton steps. That costs more than it saves unless single shifts have slowed to a crawl.
@@ -27,7 +29,7 @@ class Traffic(NamedTuple):
     state: Floats
     parameters: Floats
     formula: int
-    origin_flow: Floats
+    place: Indices
     fixed: Floats
     class_of: Indices
     trust: float = 0.0
@@ -114,4 +116,4 @@ def leaving(t: Traffic, stream: Indices, at: int, direction: float) -> Row:
     """Each origin's room on the used segment if `direction` is positive, and else on the other."""
     first, middle, end = bounds(stream, at)
     start, end = (first, middle) if direction > 0 else (middle, end)
-    return _room_on(t.origin_flow[stream[at]], stream, start, end)
+    return _room_on(flow_of(t.place, stream[at]), stream, start, end)

@@ -7,7 +7,7 @@ import numpy as np
 from nashflow._jit import kernel, subkernel
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads.assignment._bush import Bush, empty_bush, gather, grow
-from nashflow.roads.assignment._origins import OriginFlows
+from nashflow.roads.assignment._origins import OriginFlows, edge_of, flow_of
 from nashflow.roads.assignment._solver import Solver
 from nashflow.roads.paths._graph import Graph
 from nashflow.roads.paths._lanes import above, load
@@ -60,8 +60,8 @@ def _users(flows: OriginFlows, block: int, chosen: Mask) -> int:
     """The set of lanes with flow on a chosen edge."""
     lanes = 0
     for slot in range(1, flows.size[block]):
-        if chosen[flows.edge[block, slot]]:
-            lanes |= above(load(flows.flow[block], slot), 0.0)
+        if chosen[edge_of(flows.place, block)[slot]]:
+            lanes |= above(load(flow_of(flows.place, block), slot), 0.0)
     return lanes
 
 
