@@ -11,6 +11,7 @@ import nashflow as nf
 from nashflow.report import Chart, LinkView, Series, write_page
 from nashflow.report.page._chart import layout
 from nashflow.report.page._links import _unit_square
+from nashflow.roads._shapes import Shapes
 
 MARKUP = "</script><script>document.title='ran'</script><img src=x>"
 
@@ -93,6 +94,26 @@ def test_the_pointer_names_each_direction_of_a_street(show):
     ]
     assert named_at(page, x, y - 4)[0] == "Link back"
     assert named_at(page, x, y - 100) is None
+
+
+def test_a_link_is_drawn_along_its_bends(show):
+    bend = Shapes.of(np.array([[0.0, 0], [500, 500], [1000, 0]]), [3, 0, 0])
+    page = show(loads(geometry=bend))
+    x, y = bottom_street(page)
+    apex = y - 0.46 * page.locator("canvas").bounding_box()["height"]
+    assert named_at(page, x, apex + 5)[0] == "Link out"
+    assert named_at(page, x, y + 2)[0] == "Link back"
+
+
+def test_the_page_lists_what_was_read_as_text(show, tmp_path):
+    (tmp_path / "links.csv").write_text(f"from,to,T (s),capacity,{MARKUP}\n1,2,3,4,5\n")
+    (tmp_path / "plan.pdf").touch()
+    network = nf.roads.read(tmp_path, columns={"free_time": "T (s)"})
+    rows = show(LinkView.loads(network, [1], [1])).locator("#account tbody tr").all_inner_texts()
+    assert [row.strip().split("\t") for row in rows] == [
+        ["links.csv", "links", "from, to, T (s) as free_time (s), capacity (per link)", MARKUP],
+        ["plan.pdf", "unused"],
+    ]
 
 
 def test_links_are_painted_in_the_colour_of_their_load(show):

@@ -53,7 +53,7 @@ def run(arguments: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects it in a code page
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _program().main(list(arguments), "nashflow", standalone_mode=False)
+        _program(arguments).main(list(arguments), "nashflow", standalone_mode=False)
     except (KeyboardInterrupt, click.Abort):
         click.echo("Interrupted.", err=True)
         return INTERRUPTED
@@ -73,9 +73,10 @@ def run(arguments: Sequence[str]) -> int:
     return DONE
 
 
-def _program() -> click.Group:
+def _program(arguments: Sequence[str]) -> click.Group:
+    needed = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
     program = click.Group(
-        commands=[Command(getattr(import_module(f"nashflow.cli._{n}"), n)) for n in COMMANDS],
+        commands=[Command(getattr(import_module(f"nashflow.cli._{n}"), n)) for n in needed],
         help="Learning and certified equilibria in monotone games.",
         epilog="Exit codes: 0 done, 2 bad input, 3 a target was missed, 130 interrupted.",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

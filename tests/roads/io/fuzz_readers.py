@@ -1,6 +1,7 @@
 """Damage small valid inputs at random, and read them under caps on time and memory.
 
-Usage: python fuzz_readers.py FOLDER SEED ROUNDS. A reader must refuse the input with an
+Usage: python fuzz_readers.py FOLDER SEED ROUNDS [CASE].
+A reader must refuse the input with an
 InputError, or return a network that is safe to hand to a kernel.
 """
 
@@ -19,6 +20,7 @@ import nashflow as nf
 from nashflow.roads import formats, read
 
 SECONDS, SPARE_BYTES = 60, 1_000_000_000
+POINT = '{"type": "Point", "coordinates": [1, 2]}'
 CASES = {
     "tntp": {
         "x_net.tntp": "<NUMBER OF ZONES> 2\n<NUMBER OF NODES> 3\n<FIRST THRU NODE> 3\n"
@@ -46,8 +48,19 @@ CASES = {
         "turns.csv": "from;via;to;penalty\ns;u;t;ban\n",
         "flows.csv": "from,to,flow\ns,t,3.5\ns,u,0\nu,t,0\n",
         "nodes.geojson": '{"features": ['
-        + ",".join(f'{{"id": "{n}", "geometry": {{"coordinates": [1, 2]}}}}' for n in "stu")
+        + ",".join(f'{{"id": "{name}", "geometry": {POINT}}}' for name in "stu")
         + "]}",
+    },
+    "taplite": {
+        "link.csv": "link_id,from_node_id,to_node_id,dir_flag,length,free_speed,AB_lanes,BA_lanes,"
+        'link_type,toll_sov,vdf_plf,geometry\n1,1,3,0,900,50,2,1,7,1,0.5,"LINESTRING (0 0, 1 1)"\n'
+        "2,2,3,-1,800,60,1,1,8,0,1,\n",
+        "node.csv": "node_id,zone_id,x_coord,y_coord\n1,1,0,0\n2,2,2,0\n3,0,1,1\n",
+        "link_types.csv": "link_type,capacity,alpha\n7,900,0.5\nother,800,0.15\n",
+        "settings.csv": "demand_period_starting_hours,demand_period_ending_hours\n7,9\n",
+        "mode_type.csv": "mode_type,vot,pce,demand_file\nsov,20,1,a.csv\n",
+        "a.csv": "Sum of trips,Column Labels,\nRow Labels,2,Grand Total\n1,5,5\nGrand Total,5,5\n",
+        "network.toml": 'ignore = ["note"]\ndemand_scale = 2\n[defaults]\npower = 4\n',
     },
     "omx": {"links.csv": "from,to,time,capacity,cost_family,alpha\n1,2,3,4,conical,4\n"},
 }
@@ -118,7 +131,9 @@ def attempt(folder):
         for path in folder.glob("flows.*"):
             flow = formats.read_flows(path, network)
             assert flow.shape == (network.n_links,) and 0 <= flow.min() <= flow.max() < np.inf
-    except nf.InputError:
+    except nf.InputError as error:
+        from_library = folder.name == "omx" or "TOML" in str(error)
+        assert from_library or error.__cause__ is None, "a fault of ours passed for a bad file"
         return "refused"
     return "read"
 
@@ -138,11 +153,11 @@ def cap_memory():
         resource.setrlimit(resource.RLIMIT_DATA, (used + SPARE_BYTES, used + SPARE_BYTES))
 
 
-def main(root, seed, rounds):
+def main(root, seed, rounds, case="*"):
     prepare(root)
     cap_memory()
     warnings.simplefilter("error")
-    files, outcomes = sorted(root.glob("*/*")), Counter()
+    files, outcomes = sorted(root.glob(f"{case}/*")), Counter()
     for number in range(rounds):
         rng = random.Random(f"{seed} {number}")
         path = rng.choice(files)
@@ -161,4 +176,4 @@ def main(root, seed, rounds):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
+    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), *sys.argv[4:])

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nashflow as nf
@@ -129,6 +129,23 @@ def test_bad_trips_are_named_by_line(tntp, old, new, message):
         tntp(demand=TRIPS.replace(old, new, 1))
 
 
+@given(st.text("0123456789.eE+-", min_size=1, max_size=25))
+@settings(max_examples=500)
+def test_a_word_is_a_number_exactly_if_python_takes_it_for_one(word):
+    try:
+        expected = float(word)
+    except ValueError:
+        with pytest.raises(nf.InputError, match="is not a number"):
+            scan(None, word.encode())
+    else:
+        assert scan(None, word.encode()).value.tolist() == [expected]
+
+
+def test_a_link_s_type_may_be_a_word(tntp):
+    network = tntp(NET.replace("0 7 1;", "0 7 motorway;"))
+    assert network.link_columns["link_type"].tolist() == ["1", "motorway", "1", "2"]
+
+
 def test_no_cut_of_a_trip_table_loses_trips_in_silence(tntp, trips):
     whole = trips(tntp())
     for size in range(len(TRIPS)):
@@ -210,7 +227,7 @@ def test_reading_and_writing_import_nothing_heavy(folder):
 network = nf.roads.read(sys.argv[1])
 links = nf.roads.formats.link_table(network, *[network.length] * 3)
 nf.roads.formats.write_results(sys.argv[1], network, links=links, history={}, summary={})
-print({"pandas", "pyarrow", "jax", "h5py"} & set(sys.modules))"""
+print({"pandas", "pyarrow", "jax", "h5py", "pyogrio", "shapely"} & set(sys.modules))"""
     place = folder(x_net_tntp=NET, x_trips_tntp=TRIPS)
     assert subprocess.check_output([sys.executable, "-c", code, place], text=True) == "set()\n"
 

@@ -64,7 +64,7 @@ class Column:
         return self
 
     def per_row(self, per_label: NDArray[Any]) -> NDArray[Any]:
-        return per_label if self.codes is None else per_label[self.codes]
+        return per_label if self.codes is None else per_label.take(self.codes)
 
     def rows(self) -> NDArray[Any]:
         return self.per_row(self.labels)
@@ -111,10 +111,12 @@ class Column:
         missing = "is missing. Fill it in, or delete the row."
         if not self.is_text:
             if self.labels.dtype.kind == "f":
-                self._refuse(np.isnan(self.labels), missing)
+                if not max(self.labels.max(initial=0), -self.labels.min(initial=0)) < 2**53:
+                    self._refuse(np.isnan(self.labels), missing)
+                    self._refuse(abs(self.labels) >= 2**53, "is too long for an id. Use 15 digits.")
                 self._refuse(self.labels != self.labels.round(), "is not an id. Use whole numbers.")
-                self._refuse(abs(self.labels) >= 2**53, "is too long for an id. Use 15 digits.")
-            return Column(self.labels.astype(np.int64, copy=False), self.codes)
+            with np.errstate(invalid="ignore"):  # of labels that no row holds
+                return Column(self.labels.astype(np.int64, copy=False), self.codes)
         words, longest = self.words(), LIMITS["characters in an id"]
         self._refuse([not word for word in words], missing)
         too_long = f"is longer than the limit of {longest} characters for an id."
@@ -153,7 +155,7 @@ class Written:
     @cached_property
     def _coded(self) -> Column:
         coded = self.cells.dictionary_encode()
-        return Column(np.array(coded.dictionary.to_pylist(), TEXT), _array(coded.indices, np.intp))
+        return Column(np.array(coded.dictionary.to_pylist(), TEXT), _array(coded.indices, np.int32))
 
     def take(self, rows: Indices) -> Self:
         import pyarrow as pa
@@ -176,7 +178,7 @@ class Written:
         import pyarrow.compute as pc
 
         cells = self.cells if mark == "." else pc.replace_substring(self.cells, ",", ".")
-        if self.empty().any():
+        if not pc.min(pc.binary_length(cells)).as_py():
             cells = pc.replace_substring_regex(cells, "^$", "nan")
         with suppress(ValueError):
             if mark == "." or not self._holds(b"."):
@@ -185,7 +187,7 @@ class Written:
 
     def _holds(self, byte: bytes) -> bool:
         data = self.cells.buffers()[2]
-        return data is not None and byte in data.to_pybytes()
+        return data is not None and bool(re.search(re.escape(byte), data))
 
 
 def as_cell(value: object) -> str:
@@ -204,4 +206,4 @@ def _marks(words: Iterable[str]) -> Iterator[str]:
 
 def _array(cells: Any, kind: type) -> NDArray[Any]:
     """Arrow's own conversions import pandas, which takes longer than reading a city."""
-    return np.from_dlpack(cells).astype(kind) if len(cells) else np.empty(0, kind)
+    return np.asarray(np.from_dlpack(cells), kind) if len(cells) else np.empty(0, kind)

@@ -19,13 +19,14 @@ from charset_normalizer import from_bytes
 from nashflow._errors import InputError
 from nashflow._wording import shown
 from nashflow.roads.io._columns import Column, Written, as_cell
-from nashflow.roads.io._options import within_limit
+from nashflow.roads.io._options import LIMITS, within_limit
 from nashflow.roads.io._table import Table
 
 Known = Callable[[Sequence[str]], int]  # how many of a row's cells are names that we know
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 _DELIMITERS = ",;\t|"
+_BLOCK = 2**26  # bytes, since a compressed file's size is not known
 _HEADER_WITHIN = 40  # rows
 
 
@@ -33,16 +34,15 @@ def read_text(path: Path, encoding: str | None = None, most: float = np.inf) -> 
     """The file's text, or about the `most` bytes of it, with lines ended by line feeds alone."""
     within_limit("bytes", path.stat().st_size, path)
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        data = bytearray()
-        while len(data) < most and (block := file.read(int(min(most, 2**26)))):
-            within_limit("bytes", len(data) + len(block), path)
-            data += block
+        blocks = iter(partial(file.read, int(min(most, _BLOCK))), b"")
+        data = b"".join(islice(blocks, int(min(most, LIMITS["bytes"])) // _BLOCK + 1))
+    within_limit("bytes", len(data), path)
     encodings = [encoding.removesuffix("-sig")] if encoding else _ENCODINGS
     readings = from_bytes(data, cp_isolation=encodings, threshold=10)
     match = min(readings, key=lambda r: encoding or encodings.index(r.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path}: this is not a text file. Save it in UTF-8, or set encoding.")
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    return io.IncrementalNewlineDecoder(None, True).decode(text, True) if "\r" in text else text
 
 
 def csv_header(text: str, known: Known) -> tuple[list[str], str, int]:
@@ -201,7 +201,10 @@ def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list
     from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
     within_limit("columns", width, place.args[0])
-    names, data = list(map(str, range(width))), f"{body}\n".encode()
+    names, data = (
+        list(map(str, range(width))),
+        (body if body.endswith("\n") else f"{body}\n").encode(),
+    )
     whole = ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
     layout = ParseOptions(delimiter=delimiter, newlines_in_values=True)
     layout.invalid_row_handler = lambda row: "skip" if _is_blank(row.text) else "error"

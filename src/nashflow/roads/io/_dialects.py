@@ -81,20 +81,25 @@ def header(name: str, role: str, spellings: str) -> Header | None:
     text = "".join(words)
     tiers = enumerate(spellings.replace("_", "").split("|"))
     for rank, (tier, spelling) in enumerate((t, s) for t, some in tiers for s in some.split()):
-        rest = text.removeprefix(spelling)
-        apart = rest != text and (len(rest) > 1 or rest == words[-1])
-        if text == spelling or (apart and unit_in(rest, role)):
-            return Header(tier, rank, side, rest and unit_in(rest, role))
+        if text.startswith(spelling):
+            rest = text.removeprefix(spelling)
+            unit = unit_in(rest, role) if len(rest) > 1 or rest == words[-1] else ""
+            if unit or not rest:
+                return Header(tier, rank, side, unit)
     parts = re.fullmatch(r"(.+?)[(\[]([^(\[]*)", name[:300])
     if parts and (found := header(parts[1], role, spellings)):
         return found._replace(unit=f"?{parts[2].strip(')] ')}" * (role in UNITS))
     return None
 
 
-def roles_among(names: Iterable[str], kind: str) -> set[str]:
+def roles_among(names: Sequence[str], kind: str) -> set[str]:
     """The roles that some of these headers spell."""
-    worded = [name for name in names if name[:1].isalpha()]
-    return {r for r, spelt in ROLES[kind].items() if any(header(n, r, spelt) for n in worded)}
+    return {r for r, spelt in ROLES[kind].items() if any(header(n, r, spelt) for n in names)}
+
+
+@lru_cache(100_000)
+def is_known(name: str) -> bool:
+    return any(roles_among([name], kind) for kind in ROLES)
 
 
 @lru_cache(100_000)

@@ -114,7 +114,7 @@ class Folder:
         self.own = network.stem.lower() if own is None else own
         others = {_prefix(source, "links") for source in self.tables} - {own, None, ""}
         tables = (s for s in self.entries if s != network and s.is_table(self.apart))
-        self.tables = [source for source in tables if not others & _prefixes(source)]
+        self.tables = [source for source in tables if not (others and others & _prefixes(source))]
 
     def companions(self, kind: str) -> list[Source]:
         """The network's table of this kind: one at most, or for demand one for each class."""

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from nashflow import roads
 from nashflow._errors import InputError
 from nashflow._wording import shown
 from nashflow.roads._arrays import Mask
 from nashflow.roads._ids import Ids, joined
 from nashflow.roads._network import Network, VehicleClass
-from nashflow.roads.examples import example_named
 from nashflow.roads.io import _checks, _gis, _gmns, _links
 from nashflow.roads.io._containers import frame_table, read_text
 from nashflow.roads.io._costs import LinkValues, link_cost
@@ -62,7 +62,7 @@ def read(
         return _from_files(place, given)
     reading = Reading(ReadOptions.of(given))
     if place:  # Examples are tables too, so that every option applies to them.
-        example = example_named(name := str(source))
+        example = roads.examples.example_named(name := str(source))
         for kind in ("nodes", "demand"):
             reading.supplied[kind] = frame_table(getattr(example, kind), name)
         links = reading.table(frame_table(example.links, name), "links")
@@ -209,9 +209,9 @@ def _with_zones(network: Network, nodes: Nodes, links: Table, reading: Reading) 
     ids, placed = zones.ids[order], zones.nodes[order]
     renamed = not np.array_equal(*joined(ids, network.node_ids[placed]).reshape(2, ids.size))
     if "road" in links:
-        roads = links.columns[links.name("road")].coded()
-        named = [bool(re.search("(?i)connector|centroid", word)) for word in roads.words()]
-        connector = roads.per_row(np.array(named))
+        kinds = links.columns[links.name("road")].coded()
+        named = [bool(re.search("(?i)connector|centroid", word)) for word in kinds.words()]
+        connector = kinds.per_row(np.array(named))
     through = through_nodes(network, placed, nodes, connector, reading)
     return replace(network, zones=placed, zone_ids=ids if renamed else None, through=through)
 

@@ -95,8 +95,8 @@ class Reading:
 
     def _known(self, cells: Sequence[str]) -> int:
         chosen = set(map(words_of, self.options.columns.values()))
-        names = map(str.strip, cells)
-        return sum(words_of(n) in chosen or any(roles_among([n], k) for k in ROLES) for n in names)
+        names = (name for name in map(str.strip, cells) if name[:1].isalpha())
+        return sum(words_of(name) in chosen or _dialects.is_known(name) for name in names)
 
     def _bind(self, table: Table) -> None:
         """A column that the user chose has no other role, but for showing the kind of road."""

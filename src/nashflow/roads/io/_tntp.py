@@ -119,8 +119,8 @@ def read_trips(path: Path, text: str, note: Note) -> Table:
     columns = {"origin": Column(second[heads], head_of_pair), "destination": Column(first[pairs])}
     columns["volume"] = Column(second[pairs])
     table = tokens.table(columns, start[pairs], metadata)
-    if (unknown := np.isnan(second) | ~(pairs | (abs(second) < 2**53))).any():
-        raise tokens.error(2 * int(unknown.argmax()), "volume is NaN, or the origin too large.")
+    if (unknown := np.isnan(second)).any():
+        raise tokens.error(2 * int(unknown.argmax()), "volume is NaN. Use a finite value.")
     _check_total(table, columns["volume"].labels, second[heads].max(), text, note)
     return table
 
@@ -194,7 +194,8 @@ def _check_pairs(tokens: Tokens) -> None:
 
 def _check_total(table: Table, volume: Floats, last: float, text: str, note: Note) -> None:
     """A wrong total may be an edit, but one that is short where the file stops early is a cut."""
-    total = float(volume.clip(-LARGEST_VALUE, LARGEST_VALUE).sum())
+    with np.errstate(all="ignore"):  # values that are too large are refused later
+        total = float(volume.sum())
     declared = float(table.metadata.get("TOTAL OD FLOW", total))
     if abs(total - declared) <= 1e-5 * declared:
         return
