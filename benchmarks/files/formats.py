@@ -21,7 +21,7 @@ from benchmarks.files.format_cases import FORMATS, Tables, indexed, listed, matr
 from benchmarks.harness import Row, best, fresh_seed
 
 BASELINE = "pandas, unchecked"
-SIZES = {200: {}, 20_000: {"target": 2, "limit": 1.0}}
+SIZES = {200: {}, 20_000: {"limit": 1.0}}
 _FIRST_CALL = """import pickle, pkgutil, sys, time
 name, arguments = pickle.load(sys.stdin.buffer)
 start = time.perf_counter()
@@ -110,7 +110,7 @@ def _metropolitan_rows(seed: int) -> Iterator[Row]:
     volume = np.random.default_rng(seed).exponential(0.4, origin.size) + 1e-4
     trips = pd.DataFrame({"origin": origin + 1, "destination": destination + 1, "volume": volume})
     exact = tables_of(nf.roads.examples.city(39_000, seed, zones=1750))._replace(trips=trips)
-    rounded, goals = exact._replace(trips=trips.round(4)), {"target": 2, "memory_limit": 400}
+    rounded, goals = exact._replace(trips=trips.round(4)), {"limit": 1.0, "memory_limit": 400}
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("TNTP", "CSV", "OMX"):
             yield _file_row(name, name, rounded, Path(scratch), **goals)

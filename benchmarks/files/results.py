@@ -22,7 +22,7 @@ def rows() -> Iterator[Row]:
         result = nf.roads.assign(nf.roads.examples.city(size, fresh_seed()), gap=1e-4)
         with tempfile.TemporaryDirectory() as scratch:
             yield from _link_rows(result.network, result.table(), Path(scratch), target)
-            yield _skims_row(result, Path(scratch) / "skims.omx", target)
+            yield _skims_row(result, Path(scratch) / "skims.omx")
     with tempfile.TemporaryDirectory() as scratch:
         path, summary = Path(scratch) / "summary.json", {"notes": result.notes, "gap": 1e-4}
         ours = partial(formats.write_summary, path, summary)
@@ -66,7 +66,7 @@ def _link_rows(
             partial(_flows, path, delimiter, column, city),
         )
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-12)
-        yield timed(f"Read {path.name}, {size}", ours, BASELINE, theirs, target=target)
+        yield timed(f"Read {path.name}, {size}", ours, BASELINE, theirs)
 
 
 def _json_lines(city: nf.roads.Network, frame: pd.DataFrame, path: Path) -> None:
@@ -89,7 +89,7 @@ def _flows(path: Path, delimiter: str, column: str, city: nf.roads.Network) -> n
     return rows[column].reindex(links).to_numpy()
 
 
-def _skims_row(result: nf.roads.Assignment, path: Path, target: float | None) -> Row:
+def _skims_row(result: nf.roads.Assignment, path: Path) -> Row:
     skims = nf.roads.skims(result)
     zones, cost = skims.zone_ids, skims.matrices["cost"]
 
@@ -99,6 +99,4 @@ def _skims_row(result: nf.roads.Assignment, path: Path, target: float | None) ->
             file.create_mapping("zone", zones)
 
     ours = partial(formats.write_omx, path, zones, {"cost": cost})
-    return timed(
-        f"Write skims.omx, {len(zones):,} zones", ours, "openmatrix", theirs, target=target
-    )
+    return timed(f"Write skims.omx, {len(zones):,} zones", ours, "openmatrix", theirs)

@@ -35,18 +35,17 @@ _LONG_ROUTES = 3  # times the side of a square grid with as many links
 
 def account(reading: Reading) -> tuple[Input, ...]:
     """Each table that was read, with its columns, and then each file that was not."""
-    inputs = [Input(s.name if s else t.source, t.kind, _uses(t)) for s, t in reading.opened]
+    uses: dict[tuple[str, str], dict[str, Use]] = {}
+    for source, table in reading.opened:
+        own = uses.setdefault((source.name if source else table.source, table.kind), {})
+        own |= {name: Use(name, "", "") for name in table.columns if name not in own}
+        for role in sorted(table.asked.keys() & table.fields, key=lambda r: (r != "road", r)):
+            use = role.partition(":")[0], table.asked[role].lstrip("?")
+            own |= {name: Use(name, *use) for name in table.fields[role][:2] if name}
     read = {source.path.resolve() / source.layer for source, _ in reading.opened if source}
     others = (s for s in reading.folder.entries if s.path.resolve() / s.layer not in read)
-    return tuple(dict.fromkeys([*inputs, *(Input(source.name, "", ()) for source in others)]))
-
-
-def _uses(table: Table) -> tuple[Use, ...]:
-    uses = {name: Use(name, "", "") for name in table.columns}
-    for role in sorted(table.asked.keys() & table.fields, key=lambda role: (role != "road", role)):
-        for name in filter(None, table.fields[role][:2]):
-            uses[name] = Use(name, role.partition(":")[0], table.asked[role].lstrip("?"))
-    return tuple(uses.values())
+    uses |= {(source.name, ""): {} for source in others}
+    return tuple(Input(*key, tuple(own.values())) for key, own in uses.items())
 
 
 def check_unused(reading: Reading, idle: Collection[str]) -> None:

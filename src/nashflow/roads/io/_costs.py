@@ -17,7 +17,7 @@ from nashflow.roads.io._reading import Reading
 from nashflow.roads.io._table import Table
 
 _SHORTEST, _LONGEST = 1 / 60, 240  # minutes that the median link may take
-_FILL = "Fill it in, or set it in defaults."
+_FILL = "Fill it in, give link_types, or set it in defaults."
 _VDF_TYPES = {"0": "bpr", "1": "conical", "conic": "conical"}  # TAPLite's
 
 

@@ -203,7 +203,10 @@ class Table:
             row, own = int(bad.argmax()), self.fields.get(role, Field(role))
             backwards = self.reverse is not None and self.reverse[row] and own.back is not None
             name = (own.back or f"{role}_ba") if backwards else own.name
-            raise self.error(row, name, problem)
+            absent = role not in self and role in ROLES.get(self.kind, ())
+            raise self.error(
+                row, name, problem + f" Or name it with columns: {role}=NAME." * absent
+            )
 
     def error(self, row: int, name: str, problem: str) -> InputError:
         column = self.columns.get(name)
