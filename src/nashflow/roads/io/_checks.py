@@ -11,6 +11,7 @@ from nashflow._errors import InputError
 from nashflow._wording import shown
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Input, Network, Use
+from nashflow.roads.io._columns import Column
 from nashflow.roads.io._dialects import (
     DATA,
     NO,
@@ -29,6 +30,7 @@ Doubt = tuple[str, str]  # what something may do, and the role or the option tha
 
 _JUDGED = ("links", "nodes", "demand", "turns", "types")
 _SAVING = "Answers can be saved in network.toml."
+_MOST_CELLS = 100  # distinct ones, which show what a column is about
 _ABSURD = 100  # times capacity, and times the free-flow time
 _LONG_ROUTES = 3  # times the side of a square grid with as many links
 
@@ -92,7 +94,7 @@ def _rivalry(table: Table, name: str, idle: Collection[str]) -> Doubt | None:
     for role in sorted(NUMERIC & table.asked.keys() & ROLES[table.kind].keys() - {*idle, "x", "y"}):
         spellings, own = ROLES[table.kind][role], table.fields.get(role)
         if spelt := header(name, role, spellings) or header(bare, role, spellings):
-            rival = own is None or spelt.tier <= own.tier
+            rival = own is None or (spelt.tier if bare == "_".join(words) else 0) <= own.tier
         else:
             sought = own is None or (own.tier > 0 and re.search("free|ff", bare))
             hinted = re.search(f"(^|_)({rivals['hints'].get(role, '$.')})(_|$)", "_".join(words))
@@ -122,8 +124,9 @@ def _suspicion(table: Table, name: str, idle: Collection[str]) -> Doubt | None:
     for kinds, names, cells, doubt, role in DATA["suspects"]["columns"]:
         settled = role in idle or (role in table and table.fields[role].tier < 0)
         if own & {*kinds.split()} and re.fullmatch(names, "_".join(words)) and not settled:
-            found = {w.lower().removesuffix(".0") for w in table.columns[name].coded().words()}
-            if re.search(cells, "|".join(sorted(found)[:1000])):
+            labels = Column(np.unique(table.columns[name].coded().labels)[:_MOST_CELLS])
+            found = {word.lower().removesuffix(".0")[:50] for word in labels.words()}
+            if re.search(cells, "|".join(sorted(found))):
                 return doubt, role
     return None
 
@@ -151,10 +154,8 @@ def check_costs(network: Network, table: Table) -> None:
         loaded = most + network.background
         overflows = ~np.isfinite(network.cost.time(loaded) * loaded)[: table.size]
     if overflows.any():
-        raise InputError(
-            f"{table.place(int(overflows.argmax()))}: the link's time overflows under "
-            f"{most:,.6g} trips. Check its capacity and power, and the demand."
-        )
+        problem = f"the link's time overflows under {most:,.6g} trips. Check its capacity and power"
+        raise InputError(f"{table.place(int(overflows.argmax()))}: {problem}, and the demand.")
     fixed = [network.fixed_cost(vehicles) for vehicles in network.classes]
     dips = any(column.min() < 0 for column in network.cost.columns().values())  # a polynomial may
     shares = [0, *np.geomspace(1e-9, 1, 200 * dips)]

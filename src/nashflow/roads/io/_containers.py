@@ -155,9 +155,8 @@ def _frame(data: Any, source: str) -> tuple[Any, Any]:
 
 
 def _values(series: Any) -> Any:
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "bif":
-        return series.to_numpy()
-    return series.astype(object).where(series.notna(), None).tolist()
+    is_numeric = isinstance(series.dtype, np.dtype) and series.dtype.kind in "bif"
+    return series.to_numpy() if is_numeric else series.astype(object).where(series.notna(), None)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -178,6 +177,7 @@ def _header_among(rows: Sequence[list[str]], known: Known) -> tuple[int, int]:
     scores = [known(row[:100]) for row in rows]
     if max(scores) > 1:
         return max(scores), scores.index(max(scores))
+    rows = [row * ("Column Labels" not in row) for row in rows]  # a pivot table's, above it
     filled = [[at for at, cell in enumerate(row) if cell.strip()] or [-1] for row in rows]
     last, most = max(cells[-1] for cells in filled), max(map(len, filled))
     if not last:

@@ -1,7 +1,6 @@
 """Link costs from link columns, with blanks filled and units settled."""
 
 import re
-from collections.abc import Callable
 from functools import cached_property
 from itertools import count, takewhile
 
@@ -54,10 +53,8 @@ class LinkValues:
         table = self.types if role not in self.table and self.types else self.table
         name, given = table.name(role) if role in table else "", getattr(self.options, option)
         if given and table.unit(role) in UNITS[role].keys() - {given}:
-            raise InputError(
-                f"{table.source}: the header {shown(name)} says {table.unit(role)}, but {option} "
-                f"is {given}. Correct one of them."
-            )
+            problem = f"the header {shown(name)} says {table.unit(role)}, but {option} is {given}"
+            raise InputError(f"{table.source}: {problem}. Correct one of them.")
         config = self.table.metadata.get(option)
         stated = given or table.unit(role) or (config and (unit_in(config, role) or config))
         self.table.asked[role] = stated or usual.get(name) or usual.get(role, "")
@@ -66,10 +63,9 @@ class LinkValues:
     def size(self, role: str, purpose: str) -> float:
         """The size of a role's unit, which must be known."""
         if (unit := self.unit(role)) not in UNITS[role]:
-            raise InputError(
-                f"{self.table.source}: {purpose}, but the unit of {role} is unknown. Set "
-                f"{role.removeprefix('free_')}_unit to one of {', '.join(UNITS[role])}."
-            )
+            remedy = f"Set {role.removeprefix('free_')}_unit to one of {', '.join(UNITS[role])}."
+            problem = f"{purpose}, but the unit of {role} is unknown"
+            raise InputError(f"{self.table.source}: {problem}. {remedy}")
         return UNITS[role][unit][1]
 
     @cached_property
@@ -239,12 +235,7 @@ def _priority(links: LinkValues) -> LinkCost:
     return roads.PriorityJunctions(links.free_time, needed, b, power, links.head, kind == 0)
 
 
-FAMILIES: dict[str, Callable[[LinkValues], LinkCost]] = {
-    "bpr": _bpr,
-    "polynomial": _polynomial,
-    "conical": _conical,
-    "priority": _priority,
-}
+FAMILIES = {"bpr": _bpr, "polynomial": _polynomial, "conical": _conical, "priority": _priority}
 
 
 def link_cost(links: LinkValues) -> LinkCost:

@@ -23,18 +23,7 @@ NO = ["0", "0.0", "false", "f", "no", "n"]
 
 
 class Dialect(NamedTuple):
-    """How one tool writes a network.
-
-    Attributes:
-        signs: Patterns that each match some column of the links, or some file beside them.
-        spellings: Those that it adds, by "kind.role".
-        units: Those of a role, or of the column of that name, unless something says otherwise.
-        capacity_per: "lane" or "link"; "" if its files are known to differ.
-        two_way_rows: Whether a two-way row is a street of its own, even beside its reverse.
-        osm_tags: Whether lanes and speeds are tags of OpenStreetMap, such as "30 mph".
-        dtalite: Whether zones are centroids, movements are bans, and settings and modes apply.
-        harmless: Columns that seem to bear on the result, and do not.
-    """
+    """How one tool writes a network. `dialects.toml` says what each entry means."""
 
     title: str
     signs: Sequence[str] = ()

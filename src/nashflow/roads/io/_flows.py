@@ -80,9 +80,6 @@ def _check_match(
         problem = "the network has no such link, or an earlier row has it. Delete the row."
         raise InputError(f"{table.place(rows[at])}: {problem}")
     if at < ours.size:
-        link = links[at]
-        tail, head = network.node_ids[[network.tail[link], network.head[link]]]
-        raise InputError(
-            f"{table.source}: no row for link {network.link_ids[link]}, from {tail} to {head}. "
-            "Give a flow for every link."
-        )
+        tail, head = network.node_ids[[network.tail[links[at]], network.head[links[at]]]]
+        problem = f"no row for link {network.link_ids[links[at]]}, from {tail} to {head}"
+        raise InputError(f"{table.source}: {problem}. Give a flow for every link.")

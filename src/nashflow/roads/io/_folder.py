@@ -10,23 +10,15 @@ from typing import Self
 from nashflow._errors import InputError
 from nashflow._results import last_run
 from nashflow._wording import listed
+from nashflow.roads.io._dialects import DATA
 
 TEXTS = (".tntp", ".txt", ".csv", ".tsv")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATABASES = (".gpkg", ".sqlite")
 _DRAWINGS = (".shp", ".dbf", ".geojson", *DATABASES)
 _TABLES = (*TEXTS, *WORKBOOKS, *_DRAWINGS, ".parquet", ".omx")
-_NUMBERED = r"[-_. \d]*"
-_NAMES = {
-    "links": rf"(net|network|links?|edges?){_NUMBERED}",
-    "nodes": rf"nodes?{_NUMBERED}",
-    "demand": rf"(trips?|demand|od|class)({_NUMBERED}|[-_ ].*)",
-    "turns": rf"(movements?|turns?|turn_restrictions){_NUMBERED}",
-    "types": r"(link|road|facility)[-_ ]?types?",
-}
+_NAMES: dict[str, str] = DATA["files"]
 _SHAPEFILE_PARTS = ("dbf", "shx", "prj", "cpg")
-_OUTPUTS = r".*(performance|accessibility|skim).*|inaccessible_od|google_maps.*|sample_.*"
-_REMARKS = r"(?i)notes?|read.?me|info|about|cover|legend"
 
 
 @dataclass(frozen=True)
@@ -58,8 +50,9 @@ class Source:
         return self.path.name + f":{self.layer}" * bool(self.layer)
 
     def is_table(self, apart: Collection[str]) -> bool:
+        outputs = DATA["names"]["outputs"]
         wanted = self.name.lower() not in apart and self.layer.lower() not in apart
-        return wanted and self.suffix in _TABLES and not re.fullmatch(_OUTPUTS, self.stem.lower())
+        return wanted and self.suffix in _TABLES and not re.fullmatch(outputs, self.stem.lower())
 
     def __str__(self) -> str:
         return str(self.path.with_name(self.name))
@@ -100,9 +93,9 @@ class Folder:
         roads = [s for s in others if re.search("(?i)link|road|street|edge|net|project", s.stem)]
         others = [source for source in others if _prefixes(source) == {None}]
         if not (found := self._named("links") or roads or others):
+            problem = "no network file here, such as X_net.tntp or link.csv"
             raise InputError(
-                f"{self.path}: no network file here, such as X_net.tntp or link.csv. "
-                "Pass the file itself if it has another name."
+                f"{self.path}: {problem}. Pass the file itself if it has another name."
             )
         return _only(_nearest(found), "network", "Pass one of them, not the folder.")
 
@@ -145,7 +138,7 @@ def layer_for(source: Source, layers: list[str], kind: str) -> Source:
         found = [one for one in inside if one.layer.lower() == source.layer.lower()]
     else:
         found = [one for one in inside if kind in _NAMES and _prefix(one, kind) is not None]
-        found = found or [one for one in inside if not re.fullmatch(_REMARKS, one.layer)]
+        found = found or [one for one in inside if one.is_table(())] or inside
     if len(found) != 1:
         remedy = f"Choose from {listed(layers)}, as in {source.path.name}:NAME."
         raise InputError(f"{source}: no one sheet or layer is known to hold the {kind}. {remedy}")

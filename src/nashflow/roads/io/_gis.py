@@ -18,12 +18,7 @@ from nashflow.roads.io._options import within_limit
 from nashflow.roads.io._table import Table
 
 # GDAL goes by a file's content, and some of its formats send it to other files or hosts.
-_SIGNATURES = {
-    ".shp": (b"\0\0\x27\x0a",),
-    ".dbf": (b"\x03", b"\x04", b"\x30", b"\x31", b"\x83", b"\x8b", b"\xf5"),
-    ".gpkg": (b"SQLite format 3",),
-    ".sqlite": (b"SQLite format 3",),
-}
+_SIGNATURES = {".shp": rb"\0\0\x27\x0a", ".dbf": rb"[\x03\x04\x30\x31\x83\x8b\xf5]"}
 _ROW_NUMBERS = ("", "fid", "ogc_fid")
 
 
@@ -121,6 +116,6 @@ def _properties(feature: dict[str, Any]) -> dict[str, Any]:
 
 def _genuine(path: Path) -> Path:
     with path.open("rb") as file:
-        if not file.read(20).startswith(_SIGNATURES[path.suffix.lower()]):
+        if not re.match(_SIGNATURES.get(path.suffix.lower(), b"SQLite format 3"), file.read(20)):
             raise InputError(f"{path}: this is not a {path.suffix} file. Export it again.")
     return path.absolute()

@@ -45,10 +45,8 @@ _CHOICES: dict[str, Collection[str]] = {
 def within_limit(what: str, count: float, where: object) -> None:
     """Refuse `count` of `what` if that is too many."""
     if count > LIMITS[what]:
-        raise InputError(
-            f"{where}: {count:,.15g} {what} is past the limit of {LIMITS[what]:,}. "
-            "Correct it if it is a mistake, or use a smaller model."
-        )
+        problem = f"{count:,.15g} {what} is past the limit of {LIMITS[what]:,}"
+        raise InputError(f"{where}: {problem}. Correct it, or use a smaller model.")
 
 
 def check_amount(name: str, value: object, positive: bool = False) -> None:

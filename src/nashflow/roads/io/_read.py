@@ -226,13 +226,13 @@ def _idle(network: Network, links: _links.Links, reading: Reading) -> set[str]:
         reading.note("The links have no toll column: toll_factor weighs only a scenario's tolls.")
     if lengths and not network.length.any():
         reading.note("The links have no lengths for distance_factor to weigh.")
-    directed = table.positional or DIRECTIONS.keys() & table.fields.keys()
+    paired = table.positional or _links.have_reverses(links.tail, links.head).all()
+    directed = paired or DIRECTIONS.keys() & table.fields.keys()
     idle = {
         "toll": not tolls,
         "tolls": not tolls or network.toll.any(),
         "length": not (lengths or "speed" in table.asked),
         "capacity": "capacity" not in network.cost.columns(),
-        "oneway": directed or _links.have_reverses(links.tail, links.head).all(),
         "cost_family": reading.options.cost,
     }
-    return {role for role in idle if idle[role]}
+    return {role for role in idle if idle[role]} | set(DIRECTIONS if directed else ())

@@ -155,10 +155,8 @@ def _best(table: Table, role: str, spellings: str, names: list[str]) -> Field | 
     name = min(found, key=lambda name: (*found[name][:2], "lane" in found[name].unit))
     twins = [other for other in found if found[other][:2] == found[name][:2]]
     if len(twins) > 1 and role not in _dialects.NUMERIC:  # numbers may agree, as is judged later
-        raise InputError(
-            f"{table.source}: any of the columns {listed(twins)} could be {role!r}. "
-            f"Rename all but one, or choose one with columns: {role}=NAME."
-        )
+        problem = f"any of the columns {listed(twins)} could be {role!r}"
+        raise InputError(f"{table.source}: {problem}. Choose one with columns: {role}=NAME.")
     return Field(name, table.partner(name), found[name].unit, found[name].tier)
 
 
