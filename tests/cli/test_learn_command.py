@@ -88,11 +88,13 @@ def test_the_map_marks_a_link_that_was_closed(nashflow):
 
 
 @pytest.mark.parametrize("command", [("learn",), ("assign",), ("compare", "--growth", 2)])
-def test_files_of_an_earlier_run_are_named_and_kept(nashflow, command):
-    assert "Not from this run" not in nashflow("assign", "braess", "--routes", "--tntp").out
-    note = nashflow(*command, "braess", "--tntp", "--no-report").out.splitlines()[-1]
-    assert "Not from this run" in note and note.endswith("(report.html, routes.csv).")
-    assert Path("nashflow-results/routes.csv").exists()
+def test_an_earlier_run_with_other_files_is_moved_aside_whole(nashflow, command):
+    assert "Last run moved to" not in nashflow("assign", "braess", "--routes", "--tntp").out
+    before = {path.name for path in Path("nashflow-results").glob("[!.]*")}
+    assert "Last run moved to" in nashflow(*command, "braess", "--tntp", "--no-report").out
+    (earlier,) = Path("nashflow-results").glob("earlier-*")
+    assert {path.name for path in earlier.iterdir()} == before >= {"report.html", "routes.csv"}
+    assert not Path("nashflow-results/routes.csv").exists()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import nashflow as nf
 from nashflow._results import Results
 from nashflow.cli._extras import Extras, Findings
 from nashflow.cli._inputs import NetworkInput
-from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, outcome
+from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, whereabouts
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import Solving, loading
 from nashflow.cli._terminal import Stopwatch, print_summary
@@ -68,7 +68,9 @@ def _print(result: "Assignment", found: Findings, results: Results, seconds: flo
     from nashflow.report.page import _assignment as words
 
     more = {key.replace("_", " ").capitalize(): number(x, 7) for key, x in found.summary.items()}
-    figures = words.headline(result) | more | {"Solved in": f"{seconds:.3g} s"} | outcome(results)
+    figures = (
+        words.headline(result) | more | {"Solved in": f"{seconds:.3g} s"} | whereabouts(results)
+    )
     title = f"{result.network.name}. {words.describe(result)}. {words.shortfall(result)}"
     print_summary(title.strip(), figures, [*result.notes, *found.notes], result.network)
 

@@ -7,7 +7,7 @@ from nashflow._errors import InputError
 from nashflow._results import Results
 from nashflow.cli._assign import summary_of
 from nashflow.cli._inputs import NetworkInput
-from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, outcome
+from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, whereabouts
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import Solving, loading
 from nashflow.cli._terminal import Stopwatch, print_summary
@@ -62,7 +62,7 @@ def _publish(
     )
     warning = _assignment.shortfall(before) or _assignment.shortfall(after)
     title = f"{before.network.name}, before and after {comparison.name}. {warning}"
-    figures = _comparison.headline(comparison) | outcome(results)
+    figures = _comparison.headline(comparison) | whereabouts(results)
     print_summary(title.strip(), figures, _assignment.all_notes(before, after), before.network)
 
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import nashflow as nf
 from nashflow._errors import InputError, Interrupted
+from nashflow._results import Results
 from nashflow.cli._assign import summary_of
 from nashflow.cli._inputs import NetworkInput
 from nashflow.cli._options import Option
-from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, leftovers, listed, prepare_folder
+from nashflow.cli._outputs import DEFAULT_OUT, Formats, Out, whereabouts
 from nashflow.cli._scenario import ScenarioInput
 from nashflow.cli._solving import DropUnreachable, Objective, Threads, loading
 from nashflow.cli._terminal import Stopwatch, print_summary, progress_bar
@@ -177,8 +178,7 @@ def learn(
 
         learners = [nf.parse_learner(spec) for spec in learning.specs]
     changes = learning.changes(scenario.read())
-    with loading(inputs, watch) as network:
-        prepare_folder(out, formats.files(), [*network.sources, *scenario.files()])
+    with loading(inputs, watch) as network, formats.folder(out, network, scenario.files()) as held:
         with watch("solve"):
             run = learning.play(learning.game(network, changes), learners)
             result, plan = outcome(run), run.game.plan  # type: ignore[attr-defined]
@@ -188,24 +188,27 @@ def learn(
                     result = with_optimum(result, plan)
             except KeyboardInterrupt:
                 result = replace(result, status="interrupted")
-    _publish(result, learning, formats, out, watch.seconds)
+        _publish(result, learning, formats, held, watch.seconds)
     if result.status == "interrupted":
         raise KeyboardInterrupt
 
 
 def _publish(
-    result: "Outcome", learning: Learning, formats: Formats, out: Path, seconds: dict[str, float]
+    result: "Outcome",
+    learning: Learning,
+    formats: Formats,
+    held: Results,
+    seconds: dict[str, float],
 ) -> None:
     from nashflow.report.page import _learning as words
 
-    if formats.report:
-        words.learning_page(out / "report.html", result, learning.specs)
     spread = {"flow_sd": result.flow_deviation} if result.runs > 1 else {}
     settings = asdict(learning) | {"learner": learning.specs}
     finals = {name: column[-1] for name, column in result.history.items() if name != "iteration"}
-    nf.roads.formats.write_results(
-        out,
+    formats.publish(
+        held,
         result.network,
+        lambda path: words.learning_page(path, result, learning.specs),
         links=result.table() | spread,
         history=result.history,
         summary=summary_of(result)
@@ -216,10 +219,8 @@ def _publish(
             "seconds": seconds,
         }
         | {"settings": {k: v for k, v in settings.items() if k not in ("checkpoint", "threads")}},
-        formats=formats.others(),
     )
     title = f"{result.network.name}. {words.describe(result, learning.specs)}."
     figures = words.headline(result) | {"Took": f"{seconds['solve']:.3g} s"}
-    figures["Results"] = listed(out, formats.files())
-    notes = words.notes(result) + leftovers(out, formats.files())
-    print_summary(f"{title} {words.shortfall(result)}".strip(), figures, notes)
+    title = f"{title} {words.shortfall(result)}".strip()
+    print_summary(title, figures | whereabouts(held), words.notes(result), result.network)

@@ -1,12 +1,11 @@
 """The folder that a command writes to."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from nashflow._errors import InputError
 from nashflow._results import FORMAT_FILES, Results
 from nashflow.cli._options import Option
 
@@ -15,12 +14,6 @@ if TYPE_CHECKING:
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 DEFAULT_OUT = Path("nashflow-results")
-
-_RESULTS = (
-    *("links.csv", "summary.json", "history.csv", "report.html", *FORMAT_FILES.values()),
-    *("skims.omx", "skims.csv", "routes.csv", "selected-links.csv", "selected-pairs.csv"),
-    "tolls.csv",
-)
 
 
 @dataclass(frozen=True)
@@ -80,34 +73,10 @@ def inputs_of(network: "Network") -> dict[str, Any]:
     return {"inputs": inputs}
 
 
-def outcome(results: Results) -> dict[str, str]:
+def whereabouts(results: Results) -> dict[str, str]:
     """Where this run's files are, and the last run's, for a summary."""
     where = {"Results": listed(results.folder, results.written)}
     return where | ({"Last run moved to": str(results.earlier)} if results.earlier else {})
-
-
-def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
-    """Make sure, before any long work, that `names` can be written and replace no input."""
-    inputs = [path for path in inputs if path.exists()]
-    for target in (folder / name for name in names):
-        if target.exists() and any(target.samefile(path) for path in inputs):
-            raise InputError(
-                f"The results would overwrite the input {target}. Choose another --out."
-            )
-        if target.is_dir():
-            raise InputError(f"{target} is a folder, not a file. Choose another --out.")
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        cause = "is read-only" if nearest.is_dir() else "is a file"
-        raise InputError(
-            f"Cannot write to the folder {folder}: {nearest} {cause}. Choose another --out."
-        )
-
-
-def leftovers(folder: Path, written: Collection[str]) -> list[str]:
-    """A note, if the folder holds results of other options or commands. They are never deleted."""
-    others = [name for name in _RESULTS if name not in written and (folder / name).exists()]
-    return [f"Not from this run, and left as they were: {listed(folder, others)}."] * bool(others)
 
 
 def listed(folder: Path, names: Iterable[str]) -> str:

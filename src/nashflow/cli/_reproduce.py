@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from nashflow._errors import InputError
+from nashflow._results import Results
 from nashflow.cli._options import Argument, Option
-from nashflow.cli._outputs import DEFAULT_OUT, Out, listed, prepare_folder
+from nashflow.cli._outputs import DEFAULT_OUT, Out, listed
 from nashflow.cli._terminal import compile_notice, print_summary, progress_bar
 
 
@@ -37,7 +38,8 @@ def reproduce(
     given = {option: value for option, value in options.items() if value is not None}
     for option in given.keys() - set().union(*taken.values()):
         raise InputError(f"--{option} does not apply to {name or 'any experiment'}. Leave it out.")
-    prepare_folder(out, [file for k in names for file in experiments.files_of(k)], [])
+    with Results(out, [file for k in names for file in experiments.files_of(k)]):
+        pass  # which refuses the folder before the first experiment, and not the last
     for done, k in enumerate(names):
         with compile_notice(), progress_bar("Reproducing", len(names)) as show:
             show(done, k)

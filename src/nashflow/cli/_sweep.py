@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import nashflow as nf
 from nashflow._errors import Interrupted, NotConverged
+from nashflow._results import Results
 from nashflow.cli._options import Argument, Option
-from nashflow.cli._outputs import DEFAULT_OUT, Out, listed, prepare_folder
+from nashflow.cli._outputs import DEFAULT_OUT, Out, listed
 from nashflow.cli._terminal import compile_notice, print_summary, progress_bar
 
 if TYPE_CHECKING:
@@ -50,9 +51,8 @@ def _sweep(study: Path, workers: int | None, scheduler: str | None, out: Path) -
     with compile_notice():
         arguments = nf.studies.read_study(study)
     network = arguments["games"]
-    prepare_folder(out, FILES, [study, *network.sources])
     counts: list[int] = []
-    with progress_bar("Sweeping", 1) as show:
+    with Results(out, FILES, [study, *network.sources]), progress_bar("Sweeping", 1) as show:
 
         def progress(done: int, total: int) -> None:
             counts.append(done)

@@ -2,11 +2,14 @@
 
 import inspect
 import pkgutil
+import shutil
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from nashflow._errors import InputError
+from nashflow._results import Results
 from nashflow.roads.formats import write_csv, write_summary
 
 from ._findings import Findings
@@ -37,10 +40,14 @@ def reproduce(name: str, out: str | Path, **options: Any) -> Findings:
     """
     for option in options.keys() - options_of(name):
         raise InputError(f"The experiment {name} has no option `{option}`. Leave it out.")
-    picture, summary, table = (Path(out) / file for file in files_of(name))
-    findings = _experiment(name)(picture, **options)
-    write_csv(table, findings.table)
-    write_summary(summary, findings.figures)
+    others = [file for other in EXPERIMENTS for file in files_of(other)]
+    picture, summary, table = files_of(name)
+    with Results(Path(out), files_of(name), keep=others) as results, TemporaryDirectory() as drawn:
+        findings = _experiment(name)(Path(drawn, picture), **options)  # Ctrl-C stops this at once
+        with results.staging() as stage:
+            shutil.copyfile(Path(drawn, picture), stage / picture)
+            write_csv(stage / table, findings.table)
+            write_summary(stage / summary, findings.figures)
     return findings
 
 

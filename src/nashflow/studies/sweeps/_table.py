@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import nashflow as nf
 from nashflow._errors import InputError
-from nashflow._files import atomic
 from nashflow._interrupts import deferred_interrupt
+from nashflow._results import Results
 from nashflow.studies.sweeps._store import FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -54,9 +54,10 @@ def write(table: "DataFrame", folder: Path) -> None:
     """Write the table as Parquet and CSV, and its plot."""
     from nashflow.roads.formats import write_csv
 
-    parquet, csv, plot = (folder / name for name in FILES)
-    with atomic(parquet) as scratch:
-        table.to_parquet(scratch, index=False)
     # As objects, whole numbers stay whole beside the blanks of a failed task.
-    write_csv(csv, {name: cells.to_numpy(object, na_value=None) for name, cells in table.items()})
-    nf.report.plot_sweep(table, plot)
+    columns = {name: cells.to_numpy(object, na_value=None) for name, cells in table.items()}
+    with Results(folder, FILES) as results, results.staging() as stage:
+        parquet, csv, plot = (stage / name for name in FILES)
+        table.to_parquet(parquet, index=False)
+        write_csv(csv, columns)
+        results.attempt(plot.name, lambda: nf.report.plot_sweep(table, plot))
