@@ -35,6 +35,8 @@ def main() -> NoReturn:
     # Imports leave many lasting objects. Searching them for cycles, as they load and again at
     # exit, would take longer than solving a small city.
     gc.set_threshold(200_000)
+    # Idle BLAS threads would spin on every core, for as long as such a solve takes.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2**20 cycles
     if _NEED_JAX.intersection(sys.argv[1:2]):
         cache_compiled_programs()
     try:

@@ -17,7 +17,6 @@ from nashflow.roads.assignment._origins import (
 )
 from nashflow.roads.assignment._solver import Solver
 from nashflow.roads.paths._graph import Graph
-from nashflow.roads.paths._lanes import LANES
 from nashflow.roads.paths._router import Block, Workspace
 from nashflow.roads.paths._tree import Tree, climb, plant
 
@@ -64,7 +63,7 @@ def _load_block(
     passing, slots = np.zeros(space.reached.size), np.zeros(cost.size, np.uint32)
     scratch = passing, slots, np.empty(passing.size, np.uint32)
     routed = _load(graph, cost, draft.flows, weight, block, space.distance, space.tree, *scratch)
-    copy_block(draft, 0, solver.store, block.number, np.ones(LANES))
+    copy_block(draft, 0, solver.store, block.number)
     return routed
 
 

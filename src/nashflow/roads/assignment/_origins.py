@@ -116,10 +116,11 @@ def add_blocks(flows: OriginFlows, start: int, stop: int, sums: Floats) -> None:
             sums[edge[slot]] += total(most(load(flow, slot), 0.0))
 
 
-def copy_block(old: FlowStore, source: int, new: FlowStore, block: int, scale: Floats) -> None:
-    """Copy one block's flows to an empty one, each lane times its `scale`."""
+def copy_block(old: FlowStore, source: int, new: FlowStore, block: int) -> Floats:
+    """Copy one block's flows to an empty one, and return them there."""
     new.reserve(block, old.flows.size[source])
     new.flows.size[block] = old.flows.size[source]
     (old_flow, old_edge), (flow, edge) = old.used(source), new.used(block)
     edge[:] = old_edge
-    np.multiply(old_flow, scale, out=flow)
+    flow[:] = old_flow
+    return flow

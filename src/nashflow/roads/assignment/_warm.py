@@ -78,7 +78,8 @@ def _copy(earlier: Solver, solver: Solver, c: int, growth: Floats) -> None:
     def copy_one(block: Block) -> None:
         source = block.number - solver.first_block[c] + earlier.first_block[c]
         scale = np.resize(growth[block.first_pair], LANES)
-        copy_block(earlier.store, source, solver.store, block.number, scale)
+        flow = copy_block(earlier.store, source, solver.store, block.number)
+        flow *= scale
 
     list(in_order(copy_one, solver.blocks[c], solver.router.threads))
 
