@@ -1,6 +1,7 @@
 """The `nashflow` program: its commands, and how failures become exit codes."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ def main() -> NoReturn:
     # Imports leave many lasting objects. Searching them for cycles, as they load and again at
     # exit, would take longer than solving a small city.
     gc.set_threshold(200_000)
+    # Idle BLAS threads would spin on every core, for as long as such a solve takes.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2**20 cycles
     if _NEED_JAX.intersection(sys.argv[1:2]):
         cache_compiled_programs()
     try:
@@ -49,8 +52,10 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects it in a code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _program().main(list(arguments), "nashflow", standalone_mode=False)
+        _program(arguments).main(list(arguments), "nashflow", standalone_mode=False)
     except (KeyboardInterrupt, click.Abort):
         click.echo("Interrupted.", err=True)
         return INTERRUPTED
@@ -70,9 +75,10 @@ def run(arguments: Sequence[str]) -> int:
     return DONE
 
 
-def _program() -> click.Group:
+def _program(arguments: Sequence[str]) -> click.Group:
+    needed = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
     program = click.Group(
-        commands=[Command(getattr(import_module(f"nashflow.cli._{n}"), n)) for n in COMMANDS],
+        commands=[Command(getattr(import_module(f"nashflow.cli._{n}"), n)) for n in needed],
         help="Learning and certified equilibria in monotone games.",
         epilog="Exit codes: 0 done, 2 bad input, 3 a target was missed, 130 interrupted.",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from nashflow.roads._threads import meanwhile
-from nashflow.roads.assignment._origins import edges_of
 from nashflow.roads.assignment._search import Searcher
 from nashflow.roads.assignment._shifts import settle
 from nashflow.roads.assignment._solver import Solver
@@ -29,6 +28,12 @@ _WORTHS = 0.02, 0.3  # later it follows the effort of tracing, within these boun
 _WARM_WORTH = 0.5  # throughout a warm run, whose excess is in few places
 _SETTLE = 0.02  # of the round's excess cost: what may be left on the known detours
 _LAST = 0.3  # likewise of the excess cost that the target allows
+_ROUNDING = 1e-11  # far more than sums over a hundred million pairs lose
+
+
+def reaches(gap: float, target: float) -> bool:
+    """Flows that pay less than cheapest routes cost do not carry the demand, and reach nothing."""
+    return -_ROUNDING <= gap <= target
 
 
 def iterate(
@@ -58,7 +63,7 @@ def iterate(
         history.append((gap, potential()))
         if progress is not None:
             progress(len(history), gap)
-        if gap <= target and afresh and not moved:
+        if reaches(gap, target) and afresh and not moved:
             return "converged", history
         if ending:
             return ending, history
@@ -81,7 +86,7 @@ def _clear_closed_links(solver: Solver, searcher: Searcher, share: float) -> flo
         if (total := solver.tally()) < np.inf:
             return total
         blocks = [
-            [block for block in own if np.isinf(cost[edges_of(solver.flows, block.number)]).any()]
+            [block for block in own if np.isinf(cost[solver.store.used(block.number)[1]]).any()]
             for own, cost in zip(solver.blocks, solver.costs, strict=True)
         ]
         searcher.search(_aimed(solver, share * _paid_where_open(solver), 1.0, False), blocks, 0.0)

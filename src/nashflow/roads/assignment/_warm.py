@@ -78,7 +78,8 @@ def _copy(earlier: Solver, solver: Solver, c: int, growth: Floats) -> None:
     def copy_one(block: Block) -> None:
         source = block.number - solver.first_block[c] + earlier.first_block[c]
         scale = np.resize(growth[block.first_pair], LANES)
-        copy_block(earlier.flows, source, solver.flows, block.number, scale)
+        flow = copy_block(earlier.store, source, solver.store, block.number)
+        flow *= scale
 
     list(in_order(copy_one, solver.blocks[c], solver.router.threads))
 
@@ -99,6 +100,8 @@ def _growth(new: Trips, old: Trips) -> Floats | None:
     if not len(new) or not (
         np.array_equal(new.origin, old.origin) and np.array_equal(new.destination, old.destination)
     ):
+        return None
+    if not old.volume.all():
         return None
     ratio = new.volume / old.volume
     first = np.flatnonzero(np.diff(new.origin, prepend=-1))
