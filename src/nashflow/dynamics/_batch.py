@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 from jax import Array
 
-from nashflow.core import Simplices
 from nashflow.dynamics._round import Setup
 
 
@@ -18,12 +16,8 @@ def over_runs(function: Callable[..., Any], setup: Setup, runs: int | None, *eac
     """
     if runs is None:
         return function(setup, *each)
-    space = setup.space
-    masks = space.active if isinstance(space, Simplices) and space.active.ndim == 2 else None
 
     def one(mask: Array | None, *own: Any) -> Any:
-        if mask is None:
-            return function(setup, *own)
-        return function(eqx.tree_at(lambda s: s.game.space.active, setup, mask), *own)
+        return function(setup if mask is None else setup.with_mask(mask), *own)
 
-    return jax.vmap(one, axis_size=runs)(masks, *each)
+    return jax.vmap(one, axis_size=runs)(setup.masks, *each)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -52,7 +51,7 @@ class Driver:
         self._setting = setting._replace(space=None, game=None)  # type: ignore[arg-type]
         self.start, self.done, self.last = start, 0, setting.steps or 0
         self.runs = len(streams) if streams.ndim == 2 else None
-        self.compiled = _loop.Compiled(setup, self.runs)
+        self.compiled = _loop.Compiled(setup, self.runs, start)
         self.reached: Chunk = self.compiled(_loop.begin, start)
         self.latest: dict[str, Any] = {}
         self.broken: np.ndarray | None = None
@@ -61,7 +60,7 @@ class Driver:
     def resume(self, run: Run) -> None:
         """Take over the state and the records of `run`."""
         recorded = run.history.keys() - {"step"}
-        names = {*self.setup.recorder.names, *self.setup.recorder.functions}
+        names = {*self.setup.recorder.names, *dict(self.setup.recorder.functions)}
         if _layout(run.state) != _layout(self.reached) or recorded not in (names, set()):
             raise InputError(
                 "`resume` does not fit this call. Give `resume.game` or a game with its "
@@ -96,9 +95,8 @@ class Driver:
         """Play to the end in one pure scan."""
         if self.setup.game.refine_every is not None or self.done:
             raise InputError("Under jit, vmap or grad a run can neither add actions nor resume.")
-        due = jnp.asarray(np.append(self.due, 0))
-        state = self.reached.carry, self.streams, 0, self.last, due
-        chunk = _loop.advance(self.setup, self.runs, *state)
+        state = self.reached.carry, self.streams, 0, self.last, np.append(self.due, 0)
+        chunk = self.compiled(_loop.advance, *state)
         self.reached, self.done = chunk._replace(rows={}), self.last
         axis = 0 if self.runs is None else 1
         rows = {
@@ -130,9 +128,11 @@ class Driver:
 
     def move_to(self, game: Game) -> None:
         """Go on with a refinement of the game."""
-        learner = prepare(self.learner, self._setting._replace(space=game.space, game=game))
-        self.setup = dataclasses.replace(self.setup, game=game, learner=learner)
-        self.compiled = _loop.Compiled(self.setup, self.runs)
+        setup = dataclasses.replace(self.setup, game=game, space=game.space)
+        one = setup.of_first_run()
+        learner = prepare(self.learner, self._setting._replace(space=one.space, game=one.game))
+        self.setup = dataclasses.replace(setup, learner=learner)
+        self.compiled = _loop.Compiled(self.setup, self.runs, None, like=self.compiled)
 
     def arguments(self, count: int) -> tuple[Any, ...]:
         """What the compiled loop takes to play the next `count` rounds."""
@@ -151,7 +151,7 @@ class Driver:
 
     def _attempt(self, count: int) -> np.ndarray | None:
         """Play `count` rounds. If a run does not stay finite, undo them and say which."""
-        chunk, upcoming = self.compiled.tuned(*self.arguments(count)), self._upcoming()
+        chunk, upcoming = self.compiled(*self.arguments(count)), self._upcoming()
         if not (finite := np.asarray(chunk.finite)).all():
             return np.flatnonzero(~finite)
         self.reached, self.done = chunk._replace(rows={}), self.done + count
@@ -187,6 +187,7 @@ class Driver:
     def _run(self, status: str, history: dict[str, Any], measures: dict[str, Any]) -> Run:
         setup, reached = self.setup, self.reached
         outcome = reached.x, reached.average, self.done, status, setup.game, history, measures
+        assert setup.feedback is not None
         given = self.runs, self.learner, setup.online, setup.feedback, setup.noise
         return Run(*outcome, *given, self.start, reached)
 

@@ -12,14 +12,20 @@ from nashflow._errors import InputError, NotConverged
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced, numbers
 from nashflow.core._checks import number, whole
-from nashflow.core._compile import is_eager
+from nashflow.core._compile import is_eager, users_objects
 from nashflow.dynamics._arguments import game_of
+from nashflow.dynamics._derivatives import checked_result, with_finite_derivatives
 from nashflow.dynamics._loop import OPTIONS
+from nashflow.dynamics._traced import Traced
 from nashflow.learners import _blocks
 from nashflow.learners.geometry import Entropy
 
 _POINTS = 101
 _PROBE = 1e-11
+_NO_DERIVATIVE = (
+    "The derivative of this trajectory is NaN or infinite. Either the integrator did not get to "
+    "the end, or the game has no derivative on the way. Raise `max_steps`, or ask for less time."
+)
 
 
 class Trajectory(NamedTuple):
@@ -91,6 +97,22 @@ class _Projected(eqx.Module):
         return jax.jvp(self.game.space.project, (x + nudge * pull,), (pull,))[1]
 
 
+class _TracedFlow(eqx.Module):
+    """A flow in a game or on a set of the user's own class, as it computes now."""
+
+    strategy: Traced
+    velocity: Traced
+    start: Array
+
+    def __init__(self, flow: _Replicator | _Projected) -> None:
+        self.strategy = Traced(flow.strategy, flow.start, name="the set")
+        self.velocity = Traced(lambda y: flow(None, y, None), flow.start, name="the game")
+        self.start = flow.start
+
+    def __call__(self, t: Any, y: Array, args: None) -> Array:
+        return self.velocity(y)
+
+
 def _fixed(game: Any) -> Game:
     game, online = game_of(game)
     if online is not None:
@@ -102,8 +124,11 @@ def _integrate(kind: Any, game: Game, times: Any, start: Any, tol: Any, limit: i
     times = _times(times)
     start = game.space.default_point() if start is None else game.point(start, "start")
     tol = number("tol", tol, 10 * jnp.finfo(float).eps, 1)
+    flow, times = with_finite_derivatives((kind(game, start), times), _NO_DERIVATIVE)
+    if users_objects((game, game.space)):
+        flow = _TracedFlow(flow)
     solve = _tuned if is_eager() else _nested
-    x = solve(kind(game, start), times, tol, whole("max_steps", limit))
+    x = solve(flow, times, tol, whole("max_steps", limit))
     if not is_traced(x) and not (finite := np.isfinite(x).all(axis=1)).all():
         reached = int(finite.argmin())
         raise NotConverged(
@@ -141,7 +166,7 @@ def _solve(flow: Any, times: Array, tol: Array, max_steps: int) -> Array:
         throw=False,
     )
     reached = jnp.isfinite(solution.ys).all(axis=1, keepdims=True)
-    return jnp.where(reached, jax.vmap(flow.strategy)(solution.ys), jnp.nan)
+    return checked_result(jax.vmap(flow.strategy)(solution.ys), reached, _NO_DERIVATIVE)
 
 
 _nested = eqx.filter_jit(_solve)  # JAX refuses compiler options inside another `jit`.

@@ -70,6 +70,8 @@ class History:
             name: concatenated([t[name] for t in tables[::-1]], 0 if name == "step" else self._axis)
             for name in (tables[0] if tables else ())
         }
+        for rows in joined.values():
+            rows.flags.writeable = False
         self._entries = [joined] if joined else []
         return joined
 

@@ -16,6 +16,7 @@ from nashflow.dynamics import _arguments, _loop, _store
 from nashflow.dynamics._driver import Driver
 from nashflow.dynamics._loop import Chunk
 from nashflow.dynamics._round import Carry, Setup
+from nashflow.dynamics._traced import with_own_arrays
 from nashflow.learners import Learners, Setting, prepare
 
 
@@ -43,10 +44,12 @@ class Live:
 
             space, players = joint_space(game)
             game = _Unknown(space, players=players)
+        game = with_own_arrays(game)
+        learner = with_own_arrays(learner)
         start = None if start is None else game.point(start, "start")
         steps = None if steps is None else whole("steps", steps)
         setting = Setting(game.space, game, steps, game.has_potential, start is not None)
-        setup = Setup(game, prepare(learner, setting))
+        setup = Setup(game, game.space, prepare(learner, setting))
         stream = _arguments.streams(0, None, used=False)
         self._driver = Driver(setup, learner, setting, stream, np.zeros(0, int), start)
         self._origin = setup, self._driver.reached
@@ -81,9 +84,7 @@ class Live:
             loss = numbers(loss, "loss")  # The call below moves it to the device far sooner.
         else:
             loss = self.game.point(loss, "loss", feasible=False)
-        reached = driver.compiled.tuned(
-            _told, driver.reached.carry, loss, np.int64(driver.done + 1)
-        )
+        reached = driver.compiled(_told, driver.reached.carry, loss, np.int64(driver.done + 1))
         if not np.asarray(reached.finite):
             raise NotConverged(
                 f"The strategy became NaN or infinite at step {driver.done + 1}. "

@@ -14,6 +14,8 @@ from nashflow.core._compile import described
 from nashflow.core._untraced import Untraced
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._round import Carry, Setup
+from nashflow.dynamics._traced import Traced, compiles, layout
+from nashflow.dynamics._users import traces_of, users_parts, with_traces
 
 _DRAWS = 2**15
 _LONGEST_BLOCK = 512
@@ -42,19 +44,24 @@ class Compiled:
     does, would cost as much as several thousand rounds of a small game.
     """
 
-    def __init__(self, setup: Setup, runs: int | None) -> None:
+    def __init__(
+        self, setup: Setup, runs: int | None, start: Array | None, like: "Compiled | None" = None
+    ) -> None:
+        """A refinement that has the shapes of the one before, `like`, keeps its traces."""
+        self._compiles = compiles()  # Otherwise nothing is reused, so nothing needs a trace.
+        self._layout = layout(setup) if self._compiles and users_parts(setup) else None
+        self._traces: dict[str, Traced] = {}
+        if self._layout is not None:
+            same = like is not None and like._layout == self._layout
+            self._traces = like._traces if like and same else traces_of(setup, start)
+            setup = with_traces(setup, self._traces)
         self._bound = Untraced(Partial(_apply, setup, runs))
 
-    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return _plain(self._bound, function, *arguments)
-
-    def tuned(self, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
-        """The same with our compiler options, which JAX refuses inside another `jit`."""
-        return _tuned(self._bound, function, *arguments)
+    def __call__(self, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
+        return (_jitted if self._compiles else _call)(self._bound, function, *arguments)
 
     def text(self, function: Callable[..., Chunk], *arguments: Any) -> list[Any]:
-        """The program that the same call would run, followed by its constants."""
-        return described(_tuned.lower(self._bound, function, *arguments))
+        return described(_jitted.lower(self._bound, function, *arguments))
 
 
 def _apply(
@@ -67,8 +74,7 @@ def _call(bound: Untraced, function: Callable[..., Chunk], *arguments: Any) -> C
     return bound(function, *arguments)
 
 
-_plain = jax.jit(_call, static_argnums=1)
-_tuned = jax.jit(_call, static_argnums=1, compiler_options=OPTIONS)
+_jitted = jax.jit(_call, static_argnums=1, compiler_options=OPTIONS)
 
 
 def begin(setup: Setup, runs: int | None, start: Array | None) -> Chunk:
@@ -85,10 +91,11 @@ def advance(
     `lax.scan`, which `grad` can reverse. The results are the same.
     """
     first = jnp.asarray(done, int) + 1
+    due = jnp.asarray(due)
 
     def draw(rounds: Array) -> Any:
         """Random numbers with an axis for `rounds`, then one for runs."""
-        return jax.vmap(lambda t: over_runs(partial(Setup.draw, t=t), setup, runs, stream))(rounds)
+        return jax.vmap(lambda t: over_runs(partial(_draw, t=t), setup, runs, stream))(rounds)
 
     def play(start: Array, length: Any, state: Any) -> Any:
         draws = draw(start + jnp.arange(block or 1))
@@ -116,6 +123,10 @@ def advance(
     return over_runs(partial(ended, done=done + count), setup, runs, *state[:2])
 
 
+def _draw(setup: Setup, stream: Array, *, t: Array) -> Any:
+    return setup.draw(stream, t)
+
+
 def _round(
     setup: Setup, carry: Carry, rows: Rows, draws: Any, *, t: Array, slot: Array, wanted: Array
 ) -> tuple[Carry, Rows]:
@@ -124,21 +135,21 @@ def _round(
     if not rows:
         return carry, rows
     blank = {name: jnp.zeros(a.shape[1:], a.dtype) for name, a in rows.items()}
-    row = lax.cond(wanted, lambda: setup.recorder.row(played), lambda: blank)
+    row = lax.cond(wanted, lambda: setup.row(played), lambda: blank)
     return carry, {k: lax.dynamic_update_index_in_dim(rows[k], row[k], slot, 0) for k in rows}
 
 
 def ended(setup: Setup, carry: Carry, rows: Rows, done: Any) -> Chunk:
     """The chunk of one run that has played `done` rounds."""
     finite = jnp.all(jnp.isfinite(carry.total))
-    return Chunk(carry, setup.strategy(carry), setup.average(carry, done), rows, finite)
+    return Chunk(carry, setup.strategy(carry.state), setup.average(carry, done), rows, finite)
 
 
 def _buffers(setup: Setup, carry: Carry, stream: Array, *, t: Array, slots: int) -> Rows:
     """Room for `slots` records, and one to spare for the rounds after the last."""
     if setup.recorder.idle:
         return {}
-    row = jax.eval_shape(lambda: setup.recorder.row(setup.play(carry, t, setup.draw(stream, t))[1]))
+    row = jax.eval_shape(lambda: setup.row(setup.play(carry, t, setup.draw(stream, t))[1]))
     return {name: jnp.zeros((slots + 1, *a.shape), a.dtype) for name, a in row.items()}
 
 

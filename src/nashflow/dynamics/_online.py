@@ -37,6 +37,7 @@ class Online(eqx.Module):
 
     first: Game
     games: Roster | Function | None
+    fields: Game | None
     order: Array | Function | None
     present: Array | Function | None
     idle: Array
@@ -52,7 +53,7 @@ class Online(eqx.Module):
     ) -> None:
         if choose is not None and not isinstance(games, Sequence):
             raise InputError("`choose` picks from a list, but `games` is not one.")
-        self.games, self.order = None, None
+        self.games = self.fields = self.order = None
         if isinstance(games, Game):
             self.first = games
         elif isinstance(games, Sequence):
@@ -60,9 +61,7 @@ class Online(eqx.Module):
             self.order = _order(choose, len(games), self.first)
         else:
             self.first = _first(games, space)
-            self.games = Function(
-                games, [_round(), blank(self.first.size)], "`games`", "rule(t, x)"
-            )
+            self.games, self.fields = _traced_rule(games, self.first.size)
         if self.first.refine_every is not None:
             raise InputError("A game that adds actions cannot also be Online. Fix its actions.")
         self.present = _presence(present, self.first.n_players)
@@ -85,7 +84,7 @@ class Online(eqx.Module):
     def game_at(self, t: Array, x: Array) -> Game:
         """The game of round `t`, when `x` is played. Pure, so `vmap` can replay a run."""
         if isinstance(self.games, Function):
-            game = self.games(t, x)
+            game = eqx.combine(self.games(t, x), self.fields)
         else:
             game = self.first if self.games is None else self.games.pick(self.index_at(t, x))
         return self._attended(game, t)
@@ -126,6 +125,18 @@ def _first(rule: Callable[[Array, Array], Game], space: Any) -> Game:
     if not isinstance(game, Game):
         raise InputError(f"`games` must return a Game, but returned {type(game).__name__}.")
     return rule(jnp.ones((), int), game.space.default_point()) if space is None else game
+
+
+def _traced_rule(rule: Callable[[Array, Array], Game], size: int) -> tuple[Function, Game]:
+    """The arrays of a round's game as a function, and the fields of it that are not arrays."""
+    fields = []
+
+    def arrays(t: Array, x: Array) -> Game:
+        numbers, rest = eqx.partition(rule(t, x), eqx.is_array)
+        fields.append(rest)
+        return numbers
+
+    return Function(arrays, [_round(), blank(size)], "`games`", "rule(t, x)"), fields[0]
 
 
 def _order(choose: Any, count: int, game: Game) -> Array | Function:

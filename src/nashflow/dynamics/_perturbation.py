@@ -86,6 +86,7 @@ def perturbation(run: Run, window: float | None = None) -> Perturbation:
             read.regrets / (unit * mass), "relative to the spread of losses"
         ),
     }
+    read.values.flags.writeable = False
     return Perturbation(read.values, conditions)
 
 

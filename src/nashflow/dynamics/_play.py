@@ -1,9 +1,11 @@
 """Repeated play of a game by learners."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
 from nashflow._errors import InputError, Interrupted, NotConverged
@@ -11,13 +13,21 @@ from nashflow.core import Game
 from nashflow.core._compile import is_eager
 from nashflow.dynamics import _arguments
 from nashflow.dynamics._checkpoint import Checkpoint
+from nashflow.dynamics._derivatives import checked_result, with_finite_derivatives
 from nashflow.dynamics._driver import Driver, Progress
 from nashflow.dynamics._online import Online
 from nashflow.dynamics._record import Record, Recorder
 from nashflow.dynamics._round import Setup, is_exact
 from nashflow.dynamics._run import Run
+from nashflow.dynamics._traced import with_own_arrays
 from nashflow.dynamics.feedback import AbstractFeedback
 from nashflow.learners import Learners, Setting, prepare
+
+_NO_DERIVATIVE = (
+    "The derivative of this run is NaN or infinite. Either the run diverged, or the game has no "
+    "derivative at a point that was played. Use a smaller step size or fewer steps, or keep the "
+    "set away from such points. With strict=False the NaN is returned."
+)
 
 
 def play(
@@ -41,7 +51,8 @@ def play(
     """Play `steps` rounds. In each, the learner plays x, sees its loss F(x), and updates.
 
     The call is pure under `jit`, `vmap` and `grad`. There nothing runs on the host: no progress,
-    checkpoint or refinement, and a NaN shows only in the result.
+    checkpoint or refinement, and a run that stops being finite has NaN as its `x`. A derivative
+    that is not finite raises, unless `strict` is off.
 
     Args:
         game: A game, or an `Online` that changes from round to round.
@@ -68,6 +79,11 @@ def play(
         NotConverged: A loss or a strategy is NaN or infinite. `.result` is the run up to there.
         Interrupted: Ctrl-C. `.result` is the run so far.
     """
+    game = with_own_arrays(game)
+    learner = with_own_arrays(learner)
+    if strict and not is_eager():
+        given = game, learner, start, noise, feedback
+        game, learner, start, noise, feedback = with_finite_derivatives(given, _NO_DERIVATIVE)
     game, online = _arguments.game_of(game)
     done = 0 if resume is None else _resumed_at(resume, start)
     last = _arguments.last_round(steps, done, online)
@@ -76,7 +92,10 @@ def play(
     exact = is_exact(feedback, deviation)
     descent = exact and online is None and game.has_potential
     setting = Setting(game.space, game, last, descent, start is not None)
-    setup = Setup(game, prepare(learner, setting), online, feedback, deviation, Recorder.of(record))
+    recorder = Recorder.of(record)
+    setup = Setup(
+        game, game.space, prepare(learner, setting), online, feedback, deviation, recorder
+    )
     streams = _arguments.streams(seed, runs, used=not exact or checkpoint is not None)
     due = np.zeros(0, int) if setup.recorder.idle else _arguments.rounds_to_record(at, last)
 
@@ -84,7 +103,7 @@ def play(
     if resume is not None:
         driver.resume(resume)
     if not is_eager():
-        return driver.play_traced()
+        return _traced_outcome(driver.play_traced(), strict)
     if checkpoint is None:
         status = driver.run(progress, lambda: None)
     else:
@@ -92,6 +111,15 @@ def play(
         status = driver.run(progress, saved.save_if_due)
         saved.save()
     return _outcome(driver.result(status), driver.broken, strict)
+
+
+def _traced_outcome(run: Run, strict: bool) -> Run:
+    finite = run.state.finite[..., None]  # Projection may hide a loss that is not.
+    if not strict:
+        return dataclasses.replace(run, x=run.x * jnp.where(finite, 1.0, jnp.nan))
+    x = checked_result(run.x, finite, _NO_DERIVATIVE)
+    average, history = with_finite_derivatives((run.average, run.history), _NO_DERIVATIVE)
+    return dataclasses.replace(run, x=x, average=average, history=history)
 
 
 def _resumed_at(resume: Any, start: Any) -> int:

@@ -1,5 +1,6 @@
 """What can be recorded of a round."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,25 +11,27 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow._wording import did_you_mean
 from nashflow.core import Game
-from nashflow.core._function import check_callable
-from nashflow.core._untraced import Untraced
+from nashflow.core._function import blaming, check_callable
 from nashflow.dynamics._online import Online
 from nashflow.dynamics._sums import Regret
 from nashflow.learners import _blocks
 
 
 class Played(NamedTuple):
-    """Round `t` just after its update. `total` and `sums` include it."""
+    """Round `t` just after its update. `total` and `sums` include it.
 
-    t: Array
-    game: Game
-    online: Online | None
-    x: Array
-    seen: Array
-    exact: bool
-    step_size: Array
-    total: Array
+    The last three fields are filled in only where the round is recorded.
+    """
+
+    t: Any
+    x: Any
+    seen: Any
+    step_size: Any
+    total: Any
     sums: dict[str, Regret]
+    game: Any = None
+    online: Online | None = None
+    exact: bool = False
 
     @property
     def loss(self) -> Array:
@@ -61,14 +64,15 @@ _WEIGHTS: dict[str, Callable[[Played], Array | float]] = {
     "discounted_regret": lambda p: _blocks.spread(p.game.space, p.step_size),
 }
 
-Record = str | Mapping[str, Callable[[Game, Array], Any]] | Sequence[Any]
+Measure = Callable[[Game, Array], Any]
+Record = str | Mapping[str, Measure] | Sequence[Any]
 
 
 class Recorder(eqx.Module):
     """Measures by name, and the caller's own functions of the round's game and strategy."""
 
     names: tuple[str, ...] = eqx.field(static=True, default=())
-    functions: dict[str, Untraced] = eqx.field(default_factory=dict)
+    functions: tuple[tuple[str, Measure], ...] = eqx.field(static=True, default=())
 
     @staticmethod
     def of(record: Record) -> "Recorder":
@@ -80,12 +84,24 @@ class Recorder(eqx.Module):
             raise InputError(f"`record` already has a measure {name!r}. Give yours another name.")
         for name, function in own.items():
             check_callable(function, f"`record[{name!r}]`")
-        functions = {name: Untraced(f) for name, f in own.items()}
-        return Recorder(tuple(sorted(names)), functions)
+        return Recorder(tuple(sorted(names)), tuple(own.items()))
 
     @property
     def idle(self) -> bool:
         return not self.names and not self.functions
+
+    @property
+    def needs_step_size(self) -> bool:
+        return "step_size" in self.names or "discounted_regret" in self.names
+
+    @property
+    def users_functions(self) -> dict[str, Measure]:
+        """The functions but for any of the library's own."""
+        return {name: f for name, f in self.functions if not _is_ours(f)}
+
+    def without_functions(self) -> "Recorder":
+        """One that has their names alone, to stand beside their trace."""
+        return Recorder((*self.names, *dict(self.functions)))
 
     def init(self, x: Array) -> dict[str, Regret]:
         return {name: Regret.zero(x) for name in self.names if name in _WEIGHTS}
@@ -98,8 +114,15 @@ class Recorder(eqx.Module):
         }
 
     def row(self, played: Played) -> dict[str, Array]:
-        own = {name: jnp.asarray(f(played.game, played.x)) for name, f in self.functions.items()}
-        return {name: MEASURES[name](played) for name in self.names} | own
+        row = {name: MEASURES[name](played) for name in self.names}
+        for name, function in self.functions:
+            with blaming(f"`record[{name!r}]`", "function(game, x)"):
+                row[name] = jnp.asarray(function(played.game, played.x))
+        return row
+
+
+def _is_ours(function: Measure) -> bool:
+    return inspect.isfunction(function) and str(function.__module__).startswith("nashflow.games.")
 
 
 def _known(name: Any) -> str:

@@ -6,9 +6,9 @@ Returning the same game means that nothing changed. `game.change` is followed in
 new `space.active`, each array of the `Remap`, and each of its measures.
 """
 
+import dataclasses
 from typing import Any
 
-import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -16,7 +16,10 @@ from jax import Array
 from nashflow.core import AbstractSet, Game, Remap, Simplices
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._loop import Chunk
+from nashflow.dynamics._record import Recorder
 from nashflow.dynamics._round import Carry, Setup
+from nashflow.dynamics._traced import call_compiled
+from nashflow.dynamics._users import users_parts
 
 _MAPS = ("source", "fresh", "group_source", "group_fresh", "strategy")
 
@@ -29,10 +32,11 @@ def is_due(game: Game, done: int) -> bool:
 def follow(setup: Setup, reached: Chunk, remap: Remap, done: int, runs: int | None) -> Chunk:
     """What was `reached` after `done` rounds, in the coordinates of the refined `setup`."""
     maps = {name: getattr(remap, name) for name in _MAPS}
-    return _follow(setup, reached, maps, np.asarray(done), runs)
+    setup = dataclasses.replace(setup, recorder=Recorder())
+    users = bool(users_parts(setup))
+    return call_compiled(_follow, setup, reached, maps, np.asarray(done), runs, users=users)
 
 
-@eqx.filter_jit
 def _follow(setup: Setup, old: Chunk, maps: dict[str, Any], done: Any, runs: int | None) -> Any:
     def one(setup: Setup, old: Chunk, own: dict[str, Any]) -> Chunk:
         space, remap = setup.space, Remap(**(maps | own))

@@ -2,7 +2,7 @@
 
 from nashflow.learners._accelerated import AcceleratedHedge
 from nashflow.learners._arep import AREP, replicator_field
-from nashflow.learners._base import AbstractLearner, Setting
+from nashflow.learners._base import AbstractLearner, Setting, runs_users_code
 from nashflow.learners._descent import DSMD, Hedge, OMoD
 from nashflow.learners._lazy import DualAveraging, OMoMD
 from nashflow.learners._mixed import Learners, Mixed, prepare
@@ -31,4 +31,5 @@ __all__ = [
     "parse_learner",
     "prepare",
     "replicator_field",
+    "runs_users_code",
 ]

@@ -1,15 +1,16 @@
 """The replicator equation, in discrete time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Remap, Simplices
+from nashflow.core._function import blaming
 from nashflow.learners import _blocks, steps
 from nashflow.learners._base import AbstractLearner, Setting
 from nashflow.learners.geometry import Entropy
@@ -76,11 +77,17 @@ class AREP(AbstractLearner):
         after = geometry.link(space, geometry.dual(space, x) - size * loss)
         return _blocks.divide(after - x, size) - replicator_field(space, x, loss)
 
+    @property
+    def _holds_function(self) -> bool:
+        return self.perturbation is not None
+
     def prepare(self, setting: Setting) -> Self:
         space = _blocks.simplices(setting.space, "AREP")
         if self.perturbation is not None:
             x = space.default_point()
-            shape = jax.eval_shape(self.perturbation, Moment(space, x, x, x, jnp.ones((), int)))
+            moment = Moment(space, x, x, x, jnp.ones((), int))
+            with blaming("`perturbation`", "perturbation(moment)"):
+                shape = eqx.filter_eval_shape(partial(self.perturbation, moment))
             if getattr(shape, "shape", None) != x.shape:
                 raise InputError(f"`perturbation` must return a vector of shape {x.shape}.")
         return eqx.tree_at(lambda a: a.step, self, self.step.prepare(setting, Entropy()))

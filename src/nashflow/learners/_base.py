@@ -3,10 +3,12 @@
 from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
-import equinox as eqx
+import jax
+import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import AbstractSet, Game, Remap
+from nashflow.core._compile import Extensible, users_objects
 
 # The set that `prepare` accepted. A subclass narrows it to the kind that it supports.
 Space = Any
@@ -30,7 +32,7 @@ class Setting(NamedTuple):
     start_given: bool = False
 
 
-class AbstractLearner(eqx.Module):
+class AbstractLearner(Extensible):
     """An update rule: settings in fields, everything that changes in a returned state.
 
     `prepare` runs once, on the host. The other methods are pure, act on one run, and are called on
@@ -60,10 +62,51 @@ class AbstractLearner(eqx.Module):
     def update(self, space: Space, state: Any, loss: Array, t: Array) -> Any:
         """The state after round `t` (counted from 1), in which the strategy met `loss`."""
 
-    @abstractmethod
     def remap(self, space: Space, state: Any, remap: Remap) -> Any:
-        """The state on the refined `space`. Its strategy is `remap.strategy`."""
+        """The state on the refined `space`. Its strategy is `remap.strategy`.
+
+        By default `init` begins again from that strategy. An array of the state keeps its values,
+        as a counter or a sum of squares should, unless `init` derives it from the strategy or
+        keeping it would change the strategy.
+        """
+        x = jnp.asarray(remap.strategy)
+        leaves, tree = jax.tree.flatten(self.init(space, x))
+        elsewhere = jax.tree.leaves(self.init(space, 2 * x + 1))
+
+        def strategy(leaves: list[Array]) -> Array:
+            return self.strategy(space, jax.tree.unflatten(tree, leaves))
+
+        wanted = strategy(leaves)
+        for i, old in enumerate(jax.tree.leaves(state)):
+            kept = _carried(old, leaves[i], remap)
+            trial = strategy([*leaves[:i], kept, *leaves[i + 1 :]])
+            harmless = jnp.all(leaves[i] == elsewhere[i]) & jnp.allclose(trial, wanted, 1e-6, 0)
+            leaves[i] = jnp.where(harmless, kept, leaves[i])
+        return jax.tree.unflatten(tree, leaves)
 
     def step_size(self, space: Space, state: Any) -> Array | float:
         """The step of the latest update: a number, or one for each simplex. 1 if there is none."""
         return state.step.size if hasattr(state, "step") else 1.0
+
+    @property
+    def _holds_function(self) -> bool:
+        """Whether a field holds a user's function that only `play` can trace, given the set."""
+        return False
+
+
+def runs_users_code(learner: Any) -> bool:
+    """Whether a learner, or any in a pytree, may compute from more than its fields' numbers."""
+
+    def holds_function(node: Any) -> bool:
+        return isinstance(node, AbstractLearner) and node._holds_function
+
+    nodes = jax.tree.leaves(learner, is_leaf=holds_function)
+    return any(map(holds_function, nodes)) or bool(users_objects(learner))
+
+
+def _carried(old: Array, fresh: Array, remap: Remap) -> Array:
+    """The values of `old`, moved with the coordinates if its last axis runs over them."""
+    size, shape = len(remap.source), jnp.shape(fresh)
+    if shape[-1:] == (size,) and size not in shape[:-1]:
+        return jnp.vectorize(remap.coordinates, signature="(m),(n)->(n)")(old, fresh)
+    return old if jnp.shape(old) == shape and size not in shape else fresh

@@ -10,6 +10,7 @@ from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Remap
+from nashflow.core._function import blaming
 from nashflow.learners import _blocks, steps
 from nashflow.learners import geometry as geometries
 from nashflow.learners._base import Setting
@@ -75,6 +76,10 @@ class OMoMD(AbstractLazyLearner):
         self.step = steps.chosen(step_size, decay)
         self.link = link
 
+    @property
+    def _holds_function(self) -> bool:
+        return self.link is not None
+
     def prepare(self, setting: Setting) -> Self:
         if self.link is not None:
             _check_link(self.link, setting)
@@ -124,7 +129,8 @@ def _check_link(link: Callable[[Array], Array], setting: Setting) -> None:
             "OMoMD with a `link` starts at link(0), so it can neither take `start` nor follow a "
             "game that adds actions. Use a geometry instead."
         )
-    first = link(jnp.zeros(setting.space.size))
+    with blaming("`link`", "link(theta)"):
+        first = link(jnp.zeros(setting.space.size))
     if isinstance(first, jax.core.Tracer):
         return
     if jnp.shape(first) != (setting.space.size,) or not setting.space.contains(first):

@@ -31,7 +31,7 @@ class Mixed(eqx.Module):
     def __init__(self, learners: Sequence[AbstractLearner], choice: Any = None) -> None:
         self.learners = tuple(_checked(learner) for learner in learners)
         count = len(self.learners)
-        self.choice = np.arange(count) if choice is None else np.asarray(choice)
+        self.choice = np.arange(count) if choice is None else np.array(choice)
         whole = self.choice.ndim == 1 and self.choice.dtype.kind in "iu"
         if not count or not whole or not np.isin(self.choice, np.arange(count)).all():
             raise InputError(

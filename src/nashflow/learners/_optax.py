@@ -3,12 +3,10 @@
 from typing import Any, NamedTuple
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow.core import AbstractSet, Remap
+from nashflow.core import AbstractSet
 from nashflow.learners._base import AbstractLearner
 
 
@@ -20,8 +18,7 @@ class OptaxState(NamedTuple):
 class Optax(AbstractLearner):
     """x <- project(x + the optimiser's update), with the loss as its gradient, on any set.
 
-    It guarantees what the optimiser does, which for most is nothing in a game. A new optimiser
-    compiles anew, since Optax keeps its numbers inside functions.
+    It guarantees what the optimiser does, which for most is nothing in a game.
 
     Attributes:
         optimiser: An `optax.GradientTransformation`, such as `optax.optimistic_adam_v2(0.01)`.
@@ -35,6 +32,10 @@ class Optax(AbstractLearner):
                 f"`optimiser` is {self.optimiser!r}, but must be one such as optax.adam(0.01)."
             )
 
+    @property
+    def _holds_function(self) -> bool:
+        return True
+
     def init(self, space: AbstractSet, x: Array) -> OptaxState:
         return OptaxState(x, self.optimiser.init(x))
 
@@ -42,10 +43,3 @@ class Optax(AbstractLearner):
         # A loss common to a whole simplex would otherwise swamp per-coordinate scaling.
         move, optimiser = self.optimiser.update(space.tangent(loss), state.optimiser, state.x)
         return OptaxState(space.project(state.x + move), optimiser)
-
-    def remap(self, space: AbstractSet, state: OptaxState, remap: Remap) -> OptaxState:
-        def follow(old: Array, fresh: Array) -> Array:
-            return remap.coordinates(old, fresh) if jnp.shape(old) == state.x.shape else old
-
-        x = jnp.asarray(remap.strategy)
-        return OptaxState(x, jax.tree.map(follow, state.optimiser, self.optimiser.init(x)))

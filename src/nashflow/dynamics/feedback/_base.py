@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from typing import Any, NamedTuple
 
-import equinox as eqx
 from jax import Array
 
 from nashflow.core import Game
+from nashflow.core._compile import Extensible
 
 
 class Turn(NamedTuple):
@@ -30,7 +30,7 @@ class Turn(NamedTuple):
         return self.game(x) if self.noise is None else self.game.observe(x, self.noise)
 
 
-class AbstractFeedback(eqx.Module):
+class AbstractFeedback(Extensible):
     """Turns a round's play into the loss vector that the learner is given."""
 
     def check(self, game: Game) -> None:

@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from typing import NamedTuple
 
-import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import Remap
+from nashflow.core._compile import Extensible
 from nashflow.learners._base import Space
 
 
@@ -18,7 +18,7 @@ class Point(NamedTuple):
     dual: Array | None = None
 
 
-class AbstractGeometry(eqx.Module):
+class AbstractGeometry(Extensible):
     """A strictly convex regulariser psi on a set, and the steps that it defines.
 
     Norms and constants come one for each simplex on a `Simplices`, and as one number otherwise.

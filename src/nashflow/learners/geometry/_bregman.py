@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -10,6 +9,7 @@ from jax import Array
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Simplices
 from nashflow.core._arrays import is_traced
+from nashflow.core._function import Function, scalar_function
 from nashflow.learners import _blocks
 from nashflow.learners.geometry._base import AbstractGeometry
 
@@ -21,15 +21,20 @@ _FLAT = 1e-100
 class Bregman(AbstractGeometry):
     """psi(x) = sum of `psi` over the coordinates, on simplices and boxes.
 
-    Attributes:
+    Args:
         psi: A strictly convex JAX function of one number.
         inverse: The inverse of its derivative.
 
     `modulus` is the least second derivative on a grid over the set: an estimate, not a proof.
     """
 
-    psi: Callable[[Array], Array] = eqx.field(static=True)
-    inverse: Callable[[Array], Array] = eqx.field(static=True)
+    psi: Function
+    inverse: Function
+
+    def __init__(self, psi: Callable[[Array], Array], inverse: Callable[[Array], Array]) -> None:
+        one = [jax.ShapeDtypeStruct((), jnp.result_type(float))]
+        self.psi = scalar_function(psi, one, "`psi`", "psi(x)", None)
+        self.inverse = scalar_function(inverse, one, "`inverse`", "inverse(y)", None)
 
     def check(self, space: AbstractSet) -> None:
         if not isinstance(space, Box | Simplices):

@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 from jax import Array
 
 from nashflow.core import Remap
+from nashflow.core._compile import Extensible
 from nashflow.learners import _blocks
 from nashflow.learners._base import Setting, Space
 from nashflow.learners.geometry import AbstractGeometry
@@ -22,7 +22,7 @@ class Round(NamedTuple):
     surprise: Array
 
 
-class AbstractStep(eqx.Module):
+class AbstractStep(Extensible):
     """A rule for step sizes. Its state has a field `size`: a number, or one for each simplex."""
 
     def prepare(self, setting: Setting, geometry: AbstractGeometry) -> "AbstractStep":

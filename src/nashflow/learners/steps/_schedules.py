@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet
 from nashflow.core._checks import number
+from nashflow.core._function import Function
 from nashflow.learners import _blocks
 from nashflow.learners._base import Setting
 from nashflow.learners.geometry import AbstractGeometry
@@ -26,6 +27,9 @@ class AbstractSchedule(AbstractStep):
     def __call__(self, t: Array) -> Array:
         raise NotImplementedError
 
+    def _exercise(self) -> Array:
+        return self(jnp.ones((), int))
+
     def init(self, space: AbstractSet, x: Array) -> Size:
         return Size(self(jnp.ones((), int)))
 
@@ -40,6 +44,10 @@ class Constant(AbstractSchedule):
 
     def __call__(self, t: Array) -> Array:
         return jnp.asarray(self.rate)
+
+
+class Planned(Constant):
+    """A `Horizon`'s step. A run keeps the one that it began with, if it is resumed or refined."""
 
     def update(self, space: AbstractSet, state: Size, seen: Round) -> Size:
         return state
@@ -60,9 +68,13 @@ class Decaying(AbstractSchedule):
 
 
 class Custom(AbstractSchedule):
-    """The caller's own function of the round."""
+    """The caller's own function of the round, as it was when this was built."""
 
-    function: Callable[[Array], Array] = eqx.field(static=True)
+    function: Function
+
+    def __init__(self, function: Callable[[Array], Array]) -> None:
+        t = jax.ShapeDtypeStruct((), jnp.result_type(int))
+        self.function = Function(function, [t], "`step_size`", "step_size(t)")
 
     def __call__(self, t: Array) -> Array:
         return jnp.asarray(self.function(t), float)
@@ -106,7 +118,7 @@ class Horizon(AbstractStep):
         geometry.check_constants(setting.space)
         reach = geometry.reach(setting.space) if self.radius is None else self.radius**2 / 2
         scale = 2 * geometry.modulus(setting.space) * reach / max(setting.steps, 1)
-        return Constant(_blocks.root(scale) / self.loss_bound)
+        return Planned(_blocks.root(scale) / self.loss_bound)
 
     def init(self, space: AbstractSet, x: Array) -> Size:
         raise TypeError("Call `prepare` first.")
