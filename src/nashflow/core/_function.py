@@ -57,6 +57,11 @@ class Function(eqx.Module):
         """The shapes that it returns."""
         return self.program.output
 
+    @property
+    def given(self) -> Callable[..., Any]:
+        """The function that was traced."""
+        return self.program._source[0]
+
     def __call__(self, *arguments: Any, parameters: Any = None) -> Any:
         """Call the function, with `parameters` as a last argument if there are any."""
         body = self.program.body
