@@ -129,7 +129,7 @@ class Driver:
     def move_to(self, game: Game) -> None:
         """Go on with a refinement of the game."""
         setup = dataclasses.replace(self.setup, game=game, space=game.space)
-        one = setup.of_first_run()
+        one = setup.pooled()
         learner = prepare(self.learner, self._setting._replace(space=one.space, game=one.game))
         self.setup = dataclasses.replace(setup, learner=learner)
         self.compiled = _loop.Compiled(self.setup, self.runs, None, like=self.compiled)

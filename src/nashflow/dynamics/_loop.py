@@ -14,8 +14,9 @@ from nashflow.core._compile import described
 from nashflow.core._untraced import Untraced
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._round import Carry, Setup
-from nashflow.dynamics._traced import Traced, compiles, layout
+from nashflow.dynamics._traced import Traced, compiles
 from nashflow.dynamics._users import traces_of, users_parts, with_traces
+from nashflow.learners import layout
 
 _DRAWS = 2**15
 _LONGEST_BLOCK = 512

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import equinox as eqx
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from nashflow.core import AbstractSet, Game, Simplices
@@ -165,12 +166,13 @@ class Setup(eqx.Module):
         own = isinstance(self.space, Simplices) and self.space.active.ndim == 2
         return self.space.active if own else None  # type: ignore[attr-defined]
 
-    def with_mask(self, mask: Array) -> "Setup":
+    def with_mask(self, mask: Any) -> "Setup":
         """The setup of the run that knows the actions in `mask`."""
         return eqx.tree_at(lambda s: (s.game.space.active, s.space.active), self, (mask, mask))
 
-    def of_first_run(self) -> "Setup":
-        return self if self.masks is None else self.with_mask(self.masks[0])
+    def pooled(self) -> "Setup":
+        """The setup of a run that knows every action that any run of the batch does."""
+        return self if self.masks is None else self.with_mask(np.asarray(self.masks).any(axis=0))
 
 
 def is_exact(feedback: AbstractFeedback | None, noise: Array | None) -> bool:

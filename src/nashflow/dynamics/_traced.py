@@ -6,7 +6,7 @@ therefore traced afresh in each call, and only that trace reaches `jit`.
 """
 
 import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -69,12 +69,6 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
 def arrays_of(tree: Any) -> list[Any]:
     """The leaves that a trace takes as arguments."""
     return [leaf for leaf in jax.tree.leaves(tree) if _is_array(leaf)]
-
-
-def layout(tree: Any) -> Hashable:
-    """All of `tree` but the values in its arrays."""
-    leaves, structure = jax.tree.flatten(tree)
-    return structure, *((leaf.shape, leaf.dtype) if _is_array(leaf) else leaf for leaf in leaves)
 
 
 def with_own_arrays(tree: Tree) -> Tree:

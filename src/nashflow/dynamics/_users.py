@@ -49,7 +49,7 @@ def traces_of(setup: Setup, start: Array | None) -> dict[str, Traced]:
     """The methods of `setup` that run a user's code, as they compute now."""
     if not (parts := users_parts(setup)):
         return {}
-    setup = setup.of_first_run()
+    setup = setup.pooled()
     traces = _of_learner(setup, start) if "learner" in parts else {}
     traces |= _of_game(setup) if "game" in parts else {}
     return traces | (_of_recorder(setup, start) if "recorder" in parts else {})

@@ -2,10 +2,10 @@
 
 from nashflow.learners._accelerated import AcceleratedHedge
 from nashflow.learners._arep import AREP, replicator_field
-from nashflow.learners._base import AbstractLearner, Setting, runs_users_code
+from nashflow.learners._base import AbstractLearner, Setting, functions_of, layout, runs_users_code
 from nashflow.learners._descent import DSMD, Hedge, OMoD
 from nashflow.learners._lazy import DualAveraging, OMoMD
-from nashflow.learners._mixed import Learners, Mixed, prepare
+from nashflow.learners._mixed import Learners, Mixed, checked, prepare
 from nashflow.learners._optax import Optax
 from nashflow.learners._optimistic import Extragradient, Optimistic
 from nashflow.learners._regret_matching import RegretMatching
@@ -28,6 +28,9 @@ __all__ = [
     "Optimistic",
     "RegretMatching",
     "Setting",
+    "checked",
+    "functions_of",
+    "layout",
     "parse_learner",
     "prepare",
     "replicator_field",

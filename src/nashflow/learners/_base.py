@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import AbstractSet, Game, Remap
 from nashflow.core._compile import Extensible, users_objects
+from nashflow.core._function import Function
 
 # The set that `prepare` accepted. A subclass narrows it to the kind that it supports.
 Space = Any
@@ -30,6 +32,13 @@ class Setting(NamedTuple):
     steps: int | None = None
     descent: bool = False
     start_given: bool = False
+
+
+class JointState(NamedTuple):
+    """The strategy of several learners together, and the state of each."""
+
+    x: Array
+    states: tuple[Any, ...]
 
 
 class AbstractLearner(Extensible):
@@ -102,6 +111,18 @@ def runs_users_code(learner: Any) -> bool:
 
     nodes = jax.tree.leaves(learner, is_leaf=holds_function)
     return any(map(holds_function, nodes)) or bool(users_objects(learner))
+
+
+def functions_of(learner: Any) -> list[Function]:
+    """The user's step rules and regularisers in a learner, or in any pytree."""
+    nodes = jax.tree.leaves(learner, is_leaf=lambda node: isinstance(node, Function))
+    return [node for node in nodes if isinstance(node, Function)]
+
+
+def layout(tree: Any) -> tuple[Any, ...]:
+    """All of a pytree but the values in its arrays."""
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, *((a.shape, a.dtype) if eqx.is_array(a) else (type(a), a) for a in leaves)
 
 
 def _carried(old: Array, fresh: Array, remap: Remap) -> Array:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Remap
+from nashflow.core._arrays import is_traced
 from nashflow.core._function import blaming
 from nashflow.learners import _blocks, steps
 from nashflow.learners import geometry as geometries
@@ -131,7 +131,6 @@ def _check_link(link: Callable[[Array], Array], setting: Setting) -> None:
         )
     with blaming("`link`", "link(theta)"):
         first = link(jnp.zeros(setting.space.size))
-    if isinstance(first, jax.core.Tracer):
-        return
-    if jnp.shape(first) != (setting.space.size,) or not setting.space.contains(first):
+    inside = jnp.shape(first) == (setting.space.size,) and setting.space.contains(first)
+    if not is_traced(inside) and not inside:
         raise InputError(f"`link` must map theta into the set, but link(0) is {first}.")

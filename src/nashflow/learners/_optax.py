@@ -22,9 +22,12 @@ class Optax(AbstractLearner):
 
     Attributes:
         optimiser: An `optax.GradientTransformation`, such as `optax.optimistic_adam_v2(0.01)`.
+        elementwise: Declares that it treats each coordinate by itself, as Adam does and clipping
+            by a norm does not. Listed learners then take less memory on a road network.
     """
 
     optimiser: Any = eqx.field(static=True)
+    elementwise: bool = eqx.field(static=True, default=False, kw_only=True)
 
     def __check_init__(self) -> None:
         if not (hasattr(self.optimiser, "init") and hasattr(self.optimiser, "update")):

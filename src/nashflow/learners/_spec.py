@@ -31,7 +31,7 @@ def _optax(name: str = "adam", rate: float = 0.01) -> Optax:
         import optax
     except ImportError:
         raise InputError("This learner needs Optax. Run `pip install optax`.") from None
-    return Optax(getattr(optax, name)(float(number("rate", rate))))
+    return Optax(getattr(optax, name)(float(number("rate", rate))), elementwise=True)
 
 
 LEARNERS: dict[str, Callable[..., AbstractLearner]] = {

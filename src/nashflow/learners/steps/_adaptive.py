@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -54,12 +55,17 @@ class Adaptive(AbstractStep):
 
     def update(self, space: AbstractSet, state: AdaptiveState, seen: Round) -> AdaptiveState:
         squares = state.squares + self.geometry.dual_norm(space, seen.surprise) ** 2
-        if state.travel is None:
-            travel, scale = None, self.geometry.modulus(space) * self.geometry.reach(space)
-        else:
-            travel = _travelled(state.travel, seen)
-            scale = travel.radius**2 / 2
-        return AdaptiveState(_blocks.root(_blocks.divide(scale, squares)), squares, travel)
+        travel = None if state.travel is None else _travelled(state.travel, seen)
+        size = _blocks.root(_blocks.divide(self.scale(space, travel), squares))
+        return AdaptiveState(size, squares, travel)
+
+    def scale(self, space: AbstractSet, travel: Travel | None) -> Array:
+        """The modulus times D."""
+        if travel is None:
+            return self.geometry.modulus(space) * self.geometry.reach(space)
+        # A player's part of an unbounded box may be bounded, which under `jit` shows only here.
+        known = jax.lax.stop_gradient(self.scale(space, None))
+        return jnp.where(jnp.isfinite(known), known, travel.radius**2 / 2)
 
     def shrink(self, before: AdaptiveState, after: AdaptiveState) -> Array:
         return _ratio(before.size, after.size)

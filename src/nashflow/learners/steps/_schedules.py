@@ -117,7 +117,7 @@ class Horizon(AbstractStep):
             raise InputError("A Horizon step on an unbounded set needs `radius`.")
         geometry.check_constants(setting.space)
         reach = geometry.reach(setting.space) if self.radius is None else self.radius**2 / 2
-        scale = 2 * geometry.modulus(setting.space) * reach / max(setting.steps, 1)
+        scale = 2 * geometry.modulus(setting.space) * reach / jnp.maximum(setting.steps, 1)
         return Planned(_blocks.root(scale) / self.loss_bound)
 
     def init(self, space: AbstractSet, x: Array) -> Size:
