@@ -13,9 +13,10 @@ from nashflow.dynamics import Drivers, Run
 from nashflow.dynamics._round import is_exact
 from nashflow.dynamics.feedback import Full
 from nashflow.learners import DualAveraging, Mixed, Setting
+from nashflow.learners._cohorts import own_sets
 from nashflow.learners._mirror import AbstractMirrorDescent
 from nashflow.learners.geometry import Bregman, Entropy, Euclidean, SmoothedEntropy
-from nashflow.learners.steps import AbstractSchedule, Constant
+from nashflow.learners.steps import AbstractSchedule, Constant, Horizon
 
 from ._constants import Constants, Losses, constants_of, losses_of
 from ._intervals import Opaque
@@ -89,7 +90,18 @@ def _shares(run: Run) -> Iterator[tuple[Any, AbstractSet, slice, np.ndarray]]:
     for factor in space.factors if isinstance(space, Blocks) else [space]:
         part = slice(end, end := end + factor.size)
         for k in np.unique(which[part]):
-            yield mixed.learners[k], factor, part, which[part] == k
+            learner, own = mixed.learners[k], which[part] == k
+            if isinstance(factor, Simplices) or not isinstance(
+                getattr(learner, "step", 0), Horizon
+            ):
+                yield learner, factor, part, own
+                continue
+            # A listed learner plans its step for its own player's set.
+            owner = np.asarray(run.game.owner)[part]
+            for i, alone in own_sets(factor, owner - owner[0], np.ptp(owner) + 1).items():
+                first = np.searchsorted(owner, owner[0] + i)
+                coordinates = slice(part.start + first, part.start + first + alone.size)
+                yield learner, alone, coordinates, own[first : first + alone.size]
 
 
 def _checked(learner: Any) -> Any:
