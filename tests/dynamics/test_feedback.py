@@ -80,3 +80,51 @@ def test_bandits_learn_a_continuous_game():
     game = nf.Game.from_costs(costs, [nf.Box(0, 1)] * 2)
     run = nf.play(game, nf.OMoD(), 50_000, feedback=nf.Bandit())
     np.testing.assert_allclose(run.x, np.linalg.solve([[2, 0.5], [-0.5, 2]], [1.6, 0.4]), atol=0.06)
+
+
+class Turned(nf.AbstractSet):
+    """A turned copy of `base`, in three dimensions."""
+
+    base: nf.AbstractSet
+    axes: jax.Array
+    shape, bounded = (3,), True
+
+    @property
+    def diameter(self):
+        return self.base.diameter
+
+    def project(self, x):
+        return self.axes @ self.base.project(x @ self.axes)
+
+    def default_point(self):
+        return self.axes @ self.base.default_point()
+
+    def minimize_linear(self, g):
+        return self.axes @ self.base.minimize_linear(g @ self.axes)
+
+    def sample(self, key):
+        return self.axes @ self.base.sample(key)
+
+
+@pytest.mark.parametrize(
+    ("base", "players"), [(nf.Box(0, [1, 0.5]), 1), (nf.Ball(2), 2), (nf.Box(0, [1, 0.5, 2]), 1)]
+)
+def test_estimates_on_a_set_of_ones_own_are_unbiased_along_it_and_never_leave_it(base, players):
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(3, base.size)))[0]
+    own, slope = Turned(base, axes), rng.normal(size=3)
+
+    def cost(i, x):
+        return (x[i] @ slope + x.sum() - x[i].sum()) / own.contains(x[i])
+
+    game = nf.Game.from_costs(cost, [own] * players)
+    seen = observed(game, nf.Bandit(0.9, decay=0), None)
+    np.testing.assert_allclose(seen.mean(0), np.tile(axes @ axes.T @ slope, players), atol=0.06)
+
+
+def test_bandits_learn_on_a_set_without_interior():
+    target = np.array([0.6, 0.3, 0.1])
+    flat = Turned(nf.Simplex(3), np.eye(3))
+    game = nf.Game.from_costs([lambda x: ((x - target) ** 2).sum()], [flat])
+    run = nf.play(game, nf.OMoD(0.1, decay=0.6), 20_000, feedback=nf.Bandit())
+    np.testing.assert_allclose(run.x, target, atol=0.03)

@@ -61,8 +61,7 @@ def feedback_of(feedback: Any, game: Game) -> AbstractFeedback:
         return Full()
     if not isinstance(feedback, AbstractFeedback):
         raise InputError(f"`feedback` is {feedback!r}. Give nf.Drivers(count) or nf.Bandit().")
-    feedback.check(game)
-    return feedback
+    return feedback.prepare(game)
 
 
 def noise_of(noise: Any) -> Array | None:

@@ -33,8 +33,9 @@ class Turn(NamedTuple):
 class AbstractFeedback(Extensible):
     """Turns a round's play into the loss vector that the learner is given."""
 
-    def check(self, game: Game) -> None:
-        """Refuse a game that cannot give this feedback."""
+    def prepare(self, game: Game) -> "AbstractFeedback":
+        """Refuse a game that cannot give this feedback, and settle what depends on its set."""
+        return self
 
     def init(self, game: Game) -> Any:
         """What to remember before the first round. It does not follow a game that refines."""

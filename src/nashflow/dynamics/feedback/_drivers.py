@@ -26,9 +26,10 @@ class Drivers(AbstractFeedback):
     def __init__(self, count: int) -> None:
         self.count = whole("count", count)
 
-    def check(self, game: Game) -> None:
+    def prepare(self, game: Game) -> "Drivers":
         if not isinstance(game.space, Simplices):
             raise InputError("Drivers draw actions from simplices. On other sets use `noise`.")
+        return self
 
     def draw(self, game: Game, key: Array) -> Array:
         return jax.random.uniform(key, (game.space.n_factors, self.count))
