@@ -300,6 +300,10 @@ class Game(Extensible):
         """How many steps of play pass between calls to `refine`; None for never."""
         return None
 
+    def next_refinement(self, done: int) -> int:
+        """The first number of steps, from `done` on, after which a refining game refines."""
+        return done + -done % (self.refine_every or 1)
+
     def refine(self, x: Array) -> "tuple[Game, Remap]":
         """A game with other coordinates, suited to play near `x`. Runs on the host."""
         raise NotImplementedError("A game that sets `refine_every` must define `refine`.")
