@@ -79,6 +79,18 @@ def test_a_scenario_is_followed_day_by_day(nashflow):
     assert links.set_index("id")["flow"]["a-b"] == 0
 
 
+def test_a_closure_one_day_later_has_the_same_history(nashflow):
+    links = "id,from,to,free_time,capacity\nbridge,W,E,5,3000\nnorth,W,E,8,500\nsouth,W,E,10,3000"
+    Path("links.csv").write_text(links)
+    Path("trips.csv").write_text("origin,destination,volume\nW,E,2000")
+    curves = []
+    for day in (20, 21):
+        options = "--close", "bridge", "--at", day, "--steps", day + 30, "--no-optimum"
+        assert nashflow("learn", "links.csv", "--demand", "trips.csv", *options).code == 0
+        curves.append(_results()[1]["total_travel_time"][day:].to_numpy())
+    np.testing.assert_allclose(*curves)
+
+
 def test_the_map_marks_a_link_that_was_closed(nashflow):
     legend = "</i>closed</li>"
     nashflow("learn", TOWN, "--steps", 2)

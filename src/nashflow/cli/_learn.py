@@ -55,7 +55,14 @@ class Learning:
         Literal["discover", "all"],
         Option(help="Discover routes on the way, or know all those of a small network."),
     ] = "discover"
-    discover_every: Annotated[int, Option(min=1, help="Steps between searches for routes.")] = 10
+    discover_every: Annotated[
+        int | None,
+        Option(
+            min=1,
+            help="Steps between searches for routes. By default 10, but with a scenario 1 until "
+            "ten steps into it.",
+        ),
+    ] = None
     at: Annotated[
         int | None,
         Option(

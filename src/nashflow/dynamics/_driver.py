@@ -168,10 +168,10 @@ class Driver:
 
     def _room(self) -> int:
         """How many rounds remain before the end, a refinement, or a full record buffer."""
-        ends, every = [self.last], self.setup.game.refine_every
-        ends += [step for step in self.setup.game.change_steps if step > self.done]
-        if every is not None:
-            ends.append((self.done // every + 1) * every)
+        game = self.setup.game
+        ends = [self.last, *(step for step in game.change_steps if step > self.done)]
+        if game.refine_every is not None:
+            ends.append(game.next_refinement(self.done + 1))
         if (filling := self._upcoming()[-1]) > 0:
             ends.append(int(filling))
         return min(ends) - self.done

@@ -49,6 +49,7 @@ class Compiled:
         self, setup: Setup, runs: int | None, start: Array | None, like: "Compiled | None" = None
     ) -> None:
         """A refinement that has the shapes of the one before, `like`, keeps its traces."""
+        setup = setup.without_schedule()
         self._compiles = compiles()  # Otherwise nothing is reused, so nothing needs a trace.
         self._layout = layout(setup) if self._compiles and users_parts(setup) else None
         self._traces: dict[str, Traced] = {}

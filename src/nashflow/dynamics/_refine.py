@@ -1,6 +1,6 @@
 """Following a game that changes its coordinates as play goes on.
 
-`game.refine(x)` is called before round 1 and after every `game.refine_every` rounds but the last.
+`game.refine(x)` is called before round 1, and whenever `game.next_refinement` says but at the end.
 Returning the same game means that nothing changed. `game.change` is followed in the same way, and
 `game.survey(x)` measures the final strategy. In a batch x has a row for each run, and so may the
 new `space.active`, each array of the `Remap`, and each of its measures.
@@ -26,13 +26,13 @@ _MAPS = ("source", "fresh", "group_source", "group_fresh", "strategy")
 
 def is_due(game: Game, done: int) -> bool:
     """Whether `game` refines after `done` rounds."""
-    return game.refine_every is not None and done % game.refine_every == 0
+    return game.refine_every is not None and game.next_refinement(done) == done
 
 
 def follow(setup: Setup, reached: Chunk, remap: Remap, done: int, runs: int | None) -> Chunk:
     """What was `reached` after `done` rounds, in the coordinates of the refined `setup`."""
     maps = {name: getattr(remap, name) for name in _MAPS}
-    setup = dataclasses.replace(setup, recorder=Recorder())
+    setup = dataclasses.replace(setup.without_schedule(), recorder=Recorder())
     users = bool(users_parts(setup))
     return call_compiled(_follow, setup, reached, maps, np.asarray(done), runs, users=users)
 

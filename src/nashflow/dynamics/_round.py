@@ -158,6 +158,12 @@ class Setup(eqx.Module):
     def untraced(self) -> "Setup":
         return dataclasses.replace(self, traces={})
 
+    def without_schedule(self) -> "Setup":
+        """Less what only the host needs of a refining game, if that game can leave it out."""
+        if not hasattr(self.game, "without_schedule"):
+            return self
+        return dataclasses.replace(self, game=self.game.without_schedule())
+
     # Batches
 
     @property

@@ -17,6 +17,7 @@ from nashflow.roads.routes._listing import all_routes, forest_of, given_routes
 from nashflow.roads.routes._plan import Plan
 from nashflow.roads.routes._travellers import Travellers
 
+_EVERY = 10
 _MOST_DENSE_ENTRIES = 4096
 _MOST_NODES_FOR_JAX = 2000  # on a CPU; past it, Numba's kernels repay the cost of calling them
 
@@ -27,7 +28,7 @@ def routing(
     *,
     populations: int | Sequence[float] = 1,
     objective: Literal["user", "system"] = "user",
-    discover_every: int = 10,
+    discover_every: int | None = None,
     changes: Mapping[int, Any] | None = None,
     drop_unreachable: bool = False,
     threads: int | None = None,
@@ -46,7 +47,8 @@ def routing(
         populations: Splits all demand into so many equal parts, or in the given proportions. Give
             each its own learner with `Mixed(learners, game.population)`.
         objective: With "system", drivers pay marginal costs and so seek the least total cost.
-        discover_every: How many steps pass between searches for routes.
+        discover_every: How many steps pass between searches for routes, counted from the latest
+            change. By default 10, but with `changes` 1 until ten steps after the last of them.
         changes: Maps a number of steps to what happens after them: a `Scenario`, applied to the
             network as it then is, or the changed network.
         drop_unreachable: Whether to drop trips that have no route, rather than refuse them.
@@ -58,13 +60,18 @@ def routing(
         raise InputError(f"`network` is {network!r}. Read one with nashflow.roads.read.")
     if changes and routes is not None:
         raise InputError("`changes` can close routes, so they cannot be fixed. Leave `routes` out.")
-    every = whole("discover_every", discover_every) if routes is None else None
+    every = _EVERY if discover_every is None else whole("discover_every", discover_every)
     later, shares = _networks(network, changes or {}), _shares(populations)
     plan = Plan(network, later, objective, shares, drop_unreachable, threads)
     travellers = plan.stages[0]
     known = KnownRoutes.of(travellers, _first_routes(travellers, routes))
     incidence = _incidence(travellers, known, backend, fixed=routes is not None)
-    return RoutingGame(simplices(travellers, known.forest), known, incidence, plan, every)
+    # What drivers know on the day of a change decides its outcome, as well as what they learn next.
+    daily_until = max(later) + _EVERY if later and discover_every is None else 0
+    space = simplices(travellers, known.forest)
+    if routes is not None:
+        return RoutingGame(space, known, incidence, plan, None)
+    return RoutingGame(space, known, incidence, plan, every, daily_until=daily_until)
 
 
 def _first_routes(travellers: Travellers, routes: Any) -> Forest:

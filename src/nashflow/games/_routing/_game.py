@@ -39,6 +39,7 @@ class RoutingGame(Game):
     plan: Plan = eqx.field(static=True)
     discover_every: int | None = eqx.field(static=True)
     stage: int = eqx.field(static=True, default=0)
+    daily_until: int = eqx.field(static=True, default=0)
 
     def __call__(self, x: Array) -> Array:
         return self.observe(x, jnp.zeros(()))
@@ -184,7 +185,9 @@ class RoutingGame(Game):
         travellers = self.plan.stages[stage]
         space = simplices(travellers, routes.forest, active)
         incidence = self.incidence.of(routes, travellers.network.n_links)
-        return RoutingGame(space, routes, incidence, self.plan, self.discover_every, stage)
+        return dataclasses.replace(
+            self, space=space, routes=routes, incidence=incidence, stage=stage
+        )
 
     # Hooks
 
@@ -202,6 +205,13 @@ class RoutingGame(Game):
     def refine_every(self) -> int | None:
         return self.discover_every
 
+    def next_refinement(self, done: int) -> int:
+        """Searches are counted from the latest change, or from the last of the daily ones."""
+        if done <= self.daily_until:
+            return done
+        first = max(self.daily_until, self.stage if self.stage <= done else 0)
+        return first + super().next_refinement(done - first)
+
     def refine(self, x: Array) -> tuple["RoutingGame", Remap]:
         """Drop routes that have died out, and add those that beat the known ones without noise."""
         measures, revision = discover(self.travellers, self.on_host, *self._by_run(x))
@@ -215,9 +225,15 @@ class RoutingGame(Game):
         return tuple(s for s in self.plan.stages if s > self.stage and self.discover_every)
 
     def change(self, x: Array, done: int) -> tuple["RoutingGame", Remap]:
-        """Drivers on a route that is now closed join their pair's others, or take the cheapest."""
+        """Drivers on a route that is now closed take the cheapest that is open."""
         revision = adapt(self.plan.stages[done], self.on_host.forest, *self._by_run(x))
         return self._revised(x, revision, done, {})
+
+    def without_schedule(self) -> "RoutingGame":
+        """The game of today alone, so that no day of a change or a search compiles anew."""
+        every = self.discover_every and 1
+        plan = self.plan.alone(self.stage)
+        return dataclasses.replace(self, plan=plan, discover_every=every, stage=0, daily_until=0)
 
     def snapshot(self) -> dict[str, Any]:
         forest = self.on_host.forest

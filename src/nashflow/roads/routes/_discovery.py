@@ -27,6 +27,10 @@ _FORGOTTEN = 1e-12, 1e-3
 _BOLDNESS = 30.0
 """A new route's share is this times the fraction that it saves, and at most an equal share."""
 
+_GROUPS = 8
+_MISJUDGED = 0.05
+"""Displaced drivers choose in so many groups, which err by up to this share of a link's time."""
+
 Measures = dict[str, Floats]
 
 
@@ -86,16 +90,43 @@ def discover(
 def adapt(travellers: Travellers, forest: Forest, x: Floats, active: Mask) -> Revision:
     """Carry flows over to a changed network.
 
-    Those on a route that is now barred join their pair's other routes, or else take the cheapest.
+    Those on a route that is now barred take the cheapest one at yesterday's flows. Near equilibrium
+    many routes tie for that, and all would pile onto whichever was a hair cheaper that day. So
+    they choose in equal groups, each of which misjudges every link a little in its own way.
     """
-    routes = KnownRoutes.of(travellers, forest)
-    unpriced = routes._replace(fixed_cost=np.zeros(forest.leaf.size), turn_time=None)
+    routes, n_links = KnownRoutes.of(travellers, forest), travellers.network.n_links
+    flows = [link_sums(routes.condensed, row, n_links, travellers.threads) for row in x]
+    costs = [travellers.link_cost(flow) for flow in flows]
+    keep = active & (routes.fixed_cost < np.inf) & (travellers.mass[forest.pair] > 0)
+    displaced = [_displaced(travellers, forest, *run) for run in zip(x, keep, strict=True)]
+    source, fresh = np.arange(forest.leaf.size, dtype=np.int32), np.zeros_like(keep)
+    new = Revision(routes, source, keep, fresh, x)
+    for group in range(_GROUPS if np.any(displaced) else 1):
+        errors = 1 + _MISJUDGED * np.sin((group + 1.0) * np.arange(1, n_links + 1) ** 2)
+        # Among those who have a route once this group has chosen
+        shares = [d / (_GROUPS * (1 - d) + (group + 1) * d) for d in displaced]
+        new = _joined_by(travellers, new, [cost * errors for cost in costs], shares)
+    return new
+
+
+def _displaced(travellers: Travellers, forest: Forest, x: Floats, keep: Mask) -> Floats:
+    """The share of each pair's trips that has no route to go on with."""
+    total, kept = (np.bincount(forest.pair, v, travellers.mass.size) for v in (x, x * keep))
+    return (travellers.mass > 0) * (1 - kept / np.where(total > 0, total, 1.0))
+
+
+def _joined_by(
+    travellers: Travellers, old: Revision, costs: list[Floats], shares: list[Floats]
+) -> Revision:
+    """`old` after each run's `shares` of the pairs have moved to their cheapest routes."""
 
     def propose(who: Travellers, run: int) -> _Proposal:
-        seen = _survey(who, unpriced, x[run])
-        return _propose(who, routes, x[run], active[run], seen, (np.inf, 0.0))
+        found = who.cheapest_routes(costs[run], shares[run] > 0)
+        return _Proposal(old.active[run], found, shares[run], {})
 
-    return _revise(travellers, forest, x, travellers.each_run(len(x), propose))
+    new = _revise(travellers, old.routes.forest, old.x, travellers.each_run(len(old.x), propose))
+    fresh = new.fresh | (old.fresh[:, new.source] & new.active)
+    return new._replace(source=old.source[new.source], fresh=fresh)
 
 
 def _by_name(rows: list[dict[str, float]], active: Mask) -> Measures:

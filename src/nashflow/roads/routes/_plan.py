@@ -1,12 +1,14 @@
 """What stays the same for a whole run on a road network."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from nashflow._digest import digest
 from nashflow._errors import InputError
+from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Network
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.paths._reachable import routable
@@ -21,7 +23,6 @@ class Plan:
 
     Attributes:
         stages: For each number of steps after which the network changes, and for 0, the travellers.
-        digest: A hash of everything that bears on play.
     """
 
     def __init__(
@@ -48,15 +49,40 @@ class Plan:
             latest, changed = self.stages[max(self.stages)], ready(changes[step])
             _check_change(latest.network, changed[0], step)
             self.stages[step] = latest.with_network(*changed)
-        arrays = (a for travellers in self.stages.values() for a in _contents(travellers))
-        self.digest = digest([repr(list(self.stages)), *arrays])
-        self._key = self.digest, *((t.cost.formula, t.threads) for t in self.stages.values())
+        self._keys = {step: _key(travellers) for step, travellers in self.stages.items()}
+
+    def alone(self, stage: int) -> "Plan":
+        """The plan in which the travellers of one stage are there from start to end."""
+        plan = copy.copy(self)
+        plan.stages = {0: self.stages[stage]}
+        plan._keys = {0: self._keys[stage]}
+        return plan
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Plan) and self._key == other._key
+        return isinstance(other, Plan) and self._keys == other._keys
 
     def __hash__(self) -> int:
-        return hash(self.digest)
+        return hash(tuple(self._keys.values()))
+
+    @property
+    def digest(self) -> str:
+        """The name under which format 1 stored a plan."""
+        arrays = (a for travellers in self.stages.values() for a in _contents(travellers))
+        return digest([repr(list(self.stages)), *arrays])
+
+
+def _key(travellers: Travellers) -> Hashable:
+    cost = travellers.cost
+    flows = trial_flows(travellers.network.n_links)
+    with np.errstate(all="ignore"):
+        probes = [*map(cost.time, flows), *([cost.integral(flows[0])] if cost.separable else [])]
+    return digest([*_contents(travellers), *probes]), cost.formula, travellers.threads
+
+
+def trial_flows(n_links: int) -> list[Floats]:
+    """Flows of every order of size, at which two link costs are compared."""
+    uneven = 1 + np.arange(n_links) * 0.6180339887498949 % 1
+    return [uneven * 10**power / 100 for power in range(8)]
 
 
 def _contents(travellers: Travellers) -> Iterator[Any]:
