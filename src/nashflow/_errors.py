@@ -21,3 +21,7 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Any = None) -> None:
         super().__init__()
         self.result = result
+
+
+class UnusedWork(UserWarning):
+    """A folder holds stored work that a call could not tell to be its own."""
