@@ -1,13 +1,16 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import pickle
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.ccallback import CFunc
 from numba.core.runtime import rtsys
 
@@ -23,8 +26,28 @@ def _kernel_sources(layer: str) -> str:
     ).hexdigest()
 
 
+class _CheckedFiles(IndexDataCacheFile):
+    """Entries with a checksum. Damaged machine code can unpickle, and would crash the process."""
+
+    def save(self, key: Any, data: Any) -> None:
+        content = self._dump(data)
+        super().save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        checksum, content = super().load(key) or (None, b"")
+        return pickle.loads(content) if zlib.crc32(content) == checksum else None
+
+
 class _PackageCache(FunctionCache):
-    """Numba's disk cache, which alone would miss an edit to a callee in another file."""
+    """Numba's disk cache, which alone would miss an edit to a callee in another file.
+
+    Whatever goes wrong with its files, the kernel is compiled as if there were none.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, stamp)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         sources = _kernel_sources(self._py_func.__module__.split(".")[1])
@@ -33,18 +56,22 @@ class _PackageCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """As Numba's, less importing its whole compiler: a fifth of a second in every process."""
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            try:
-                return self._load_overload(sig, target_context)
-            except (ImportError, AttributeError):  # written by a version with other classes
+        try:
+            return self._load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
                 self.flush()
         return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # A full disk, or a damaged index that cannot be replaced
+            self._save_overload(sig, data)
 
 
 def _cache_for(function: Callable[..., Any]) -> Any:
     try:
         return _PackageCache(function)
-    except RuntimeError:  # nowhere to write, so each process compiles for itself
+    except (RuntimeError, OSError):  # nowhere to write, so each process compiles for itself
         return NullCache()
 
 
