@@ -40,3 +40,48 @@ def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):
 def test_the_cache_can_be_switched_off(tmp_path):
     learn(tmp_path, JAX_COMPILATION_CACHE_DIR="")
     assert [path.name for path in tmp_path.iterdir()] == ["nashflow-results"]
+
+
+KERNEL = """
+from nashflow.roads.routes._discovery import _review
+import numpy as np
+
+one, keep, entry = np.ones(1), np.zeros(1, bool), np.zeros(1)
+_review(np.zeros(1, np.int32), one, one > 0, one, one, one, 0.0, 0.0, keep, entry)
+print(keep[0], sum(_review.stats.cache_hits.values()))
+"""
+
+
+def kernel_in(folder, before=""):
+    """A kernel's result in a process of its own, and whether it came from the cache in `folder`."""
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(folder)}
+    command = [sys.executable, "-c", before + KERNEL]
+    return subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout
+
+
+def test_a_damaged_kernel_is_compiled_and_kept_again(tmp_path):
+    def zero_the_middle(content):
+        third = len(content) // 3
+        return content[:third] + bytes(third) + content[2 * third :]
+
+    assert kernel_in(tmp_path) == "True 0\n"
+    for pattern, damage in (("*.nbi", lambda content: b""), ("*.nbc", zero_the_middle)):
+        (path,) = tmp_path.rglob(pattern)
+        path.write_bytes(damage(path.read_bytes()))
+        assert kernel_in(tmp_path) == "True 0\n"
+    assert kernel_in(tmp_path) == "True 1\n"
+
+
+def test_a_kernel_that_cannot_be_kept_still_runs(tmp_path):
+    full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))"
+    assert kernel_in(tmp_path, full_disk) == "True 0\n"
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_the_end_of_a_file_is_not_taken_for_ctrl_c(nashflow, monkeypatch):
+    def cut_short(*_, **__):
+        raise EOFError("Ran out of input")
+
+    monkeypatch.setattr("nashflow.cli._learn.Learning.changes", cut_short)
+    with pytest.raises(EOFError):
+        nashflow("learn", "braess")

@@ -1,6 +1,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -140,8 +142,39 @@ def test_ctrl_c_keeps_the_results_and_the_checkpoint_resumes_exactly(nashflow, m
     assert result.code == 130 and "Not converged" in result.out
     assert (summary["status"], summary["converged"]) == ("interrupted", False)
     assert summary["iterations"] == history["iteration"].iloc[-1] == seen[-1] < 50
-    assert nashflow(*common, "--checkpoint", "saved", "--out", "broken").code == 0
+    assert "Started afresh" in result.out
+    again = nashflow(*common, "--checkpoint", "saved", "--out", "broken")
+    assert again.code == 0 and f"checkpoint at step {summary['iterations']}." in again.out
     assert seen == sorted(set(seen)) and _same_files("whole", "broken")
+
+
+def test_more_steps_go_on_from_the_checkpoint(nashflow):
+    common = "learn", "braess", "--close", "a-b", "--at", 5, "--discover-every", 500, "--no-optimum"
+    nashflow(*common, "--steps", 2001, "--checkpoint", "saved")
+    longer = nashflow(*common, "--steps", 4100, "--checkpoint", "saved", "--threads", 1)
+    nashflow(*common, "--steps", 4100, "--out", "whole")
+    assert "checkpoint at step 2,001." in longer.out and _same_files("whole", "nashflow-results")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_sigterm_keeps_the_results_and_the_checkpoint(nashflow):
+    common = "learn", "braess", "--checkpoint", "saved", "--no-report", "--no-optimum"
+    program = """
+import os, signal, sys
+from contextlib import nullcontext
+from nashflow.cli import _learn, main
+
+def show(done, remark):
+    for _ in range(2 * (done == 20)):
+        os.kill(os.getpid(), signal.SIGTERM)
+
+_learn.progress_bar = lambda *_: nullcontext(show)
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", program, *common], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (143, "Terminated.")
+    assert (_results()[2]["iterations"], _results()[2]["converged"]) == (20, False)
+    assert "checkpoint at step 20." in nashflow(*common).out
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def test_live_play_equals_play_across_a_save(rps, learner, tmp_path):
     assert live.steps == 20
     np.testing.assert_allclose([live.ask(), live.average], [run.x, run.average], atol=1e-12)
     with np.load(path, allow_pickle=False) as saved:
-        assert dict(saved)["version"] == 1
+        assert dict(saved)["version"] == 2
 
 
 def test_live_play_refuses_a_bad_loss_and_goes_on():

@@ -1,8 +1,10 @@
 import dataclasses
+import importlib
 import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import time
 
@@ -17,8 +19,9 @@ import nashflow as nf
 from nashflow.studies.sweeps._cluster import on_cluster
 from nashflow.studies.sweeps._cores import head_start, on_cores
 from nashflow.studies.sweeps._grid import cases_of, cells_of
-from nashflow.studies.sweeps._keys import Keys
-from nashflow.studies.sweeps._task import pack, software, work
+from nashflow.studies.sweeps._keys import tasks_of
+from nashflow.studies.sweeps._packing import pack
+from nashflow.studies.sweeps._task import software, work
 
 
 def bowl(centre=0.25):
@@ -54,7 +57,7 @@ def test_noiseless_rows_follow_the_closed_form(table):
 
 def run_here(game, learner):
     """One task, as a worker would run it."""
-    job = (game, None, software(), learner, 0.0, (0,), 2000, {})
+    job = (game, None, software(), None, learner, 0.0, (0,), 2000, {})
     return work(*(pack(part, "") for part in job))
 
 
@@ -83,7 +86,7 @@ def test_a_failing_task_is_recorded_and_not_stored(table, folder):
     assert failed["learner"].tolist() == ["hedge", "hedge"]
     assert failed["error"].str.contains("simplex").all()
     stored = [json.loads(path.read_text()) for path in (folder / "tasks").iterdir()]
-    assert [task["format_version"] for task in stored] == [1] * 4
+    assert [task["format_version"] for task in stored] == [2] * 4
 
 
 def test_the_files_hold_the_table(table, folder):
@@ -108,7 +111,7 @@ def test_only_missing_damaged_or_foreign_tasks_run_again(table, folder, tmp_path
     missing, damaged, foreign, _ = sorted((tmp_path / "tasks").iterdir())
     missing.unlink()
     damaged.write_text(damaged.read_text()[:50])
-    foreign.write_text(foreign.read_text().replace('"format_version": 1', '"format_version": 2'))
+    foreign.write_text(foreign.read_text().replace('"format_version": 2', '"format_version": 3'))
     counts = []
     again = study(out=tmp_path, workers=1, progress=lambda *count: counts.append(count))
     assert (counts[0], counts[-1]) == ((1, 6), (6, 6))
@@ -128,7 +131,8 @@ def key(game=None, learner="omod", rate=0.1, noise=0, seeds=2, steps=5, measure=
     cases = cases_of(bowl() if game is None else game, None)
     measures = {"m": lambda game, x: measure(x)}
     (cell,) = cells_of(cases, learner, rate, noise, seeds, steps, measures)
-    return Keys().of(cell.case, cell.settings)
+    (task,) = tasks_of([cell])
+    return task.identity and task.key
 
 
 def scheduled(power):
@@ -141,12 +145,12 @@ def test_equal_tasks_have_equal_keys():
     assert key(nf.roads.read("braess")) == key(nf.roads.read("braess"))
 
 
-def test_a_network_with_street_names_has_a_key():
+def test_what_does_not_bear_on_play_is_not_in_a_networks_key():
     def streets(*names):
         links = {"from": [1, 1], "to": [2, 2], "a0": [1, 0], "a1": [0, 1], "name": names}
         return nf.roads.read(links, {(1, 2): 1})
 
-    assert key(streets("High", "Low")) == key(streets("High", "Low")) != key(streets("A", "B"))
+    assert key(streets("High", "Low")) == key(streets("A", "B")) is not None
 
 
 def test_every_change_gives_a_new_key():
@@ -165,10 +169,12 @@ def test_every_change_gives_a_new_key():
         key(steps=6),
         key(measure=jnp.prod),
         key(braess),
-        key(dataclasses.replace(braess, toll=braess.toll + 1)),
+        key(nf.roads.Scenario(tolls={"a-b": 1}).apply(nf.roads.read("braess", toll_factor=1))),
+        key(dataclasses.replace(braess, cost=nf.roads.CustomCost(lambda f: 1 + f))),
+        key(dataclasses.replace(braess, cost=nf.roads.CustomCost(lambda f: 1 + f + (f > 9000)))),
         key(nf.roads.read("braess", demand_scale=2)),
     ]
-    assert len(set(keys)) == len(keys)
+    assert len(set(keys) - {None}) == len(keys)
 
 
 def test_a_value_that_a_function_reads_from_outside_is_part_of_the_key():
@@ -195,7 +201,7 @@ def test_games_that_close_over_other_numbers_share_no_key_or_checkpoint(wrap, tm
 
 def test_a_black_box_is_never_reused():
     game = nf.Game.from_map(np.sin, nf.Box(-1.0, 1.0, 1), black_box=True)
-    assert key(game) != key(game)
+    assert key(game) is None
 
 
 def test_a_learner_with_its_own_rate_or_none_is_played_once():
@@ -268,6 +274,88 @@ def test_a_worker_with_a_head_start_takes_jobs_and_its_share():
     assert sys.platform != "linux" or max(cores) <= -(-len(os.sched_getaffinity(0)) // 2)
 
 
+MODEL = """
+import jax.numpy as jnp
+import nashflow as nf
+import far
+
+PULL = 0.0
+
+class Game(nf.Game):
+    space: nf.AbstractSet
+
+    def __call__(self, x):
+        return jnp.full(1, -PULL)
+
+def link(theta):
+    return PULL * theta
+
+def near(game, x):
+    return PULL * x[0]
+
+def distant(game, x):
+    return far.NUMBER
+"""
+
+
+def test_workers_compute_with_what_a_module_holds_now_or_refuse(tmp_path, monkeypatch):
+    (tmp_path / "model.py").write_text(MODEL)
+    (tmp_path / "far.py").write_text("NUMBER = 1.0")
+    monkeypatch.syspath_prepend(tmp_path)
+    model = importlib.import_module("model")
+
+    def last(measure):
+        game, learner = model.Game(nf.Reals(1)), nf.OMoMD(1.0, link=model.link)
+        options = {"steps": 2, "measures": {"own": measure}, "workers": 1}
+        return nf.studies.sweep(game, learner, **options).iloc[-1]
+
+    model.PULL = 2.0
+    assert last(model.near)["own"] == 8
+    model.far.NUMBER = 2.0
+    assert "'measure own' computes something else" in last(model.distant)["error"]
+
+
+@pytest.mark.parametrize("chosen", [{}, {"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.1"}])
+def test_workers_take_gpu_memory_as_needed_unless_the_user_shares_it_out(chosen, monkeypatch):
+    name = "XLA_PYTHON_CLIENT_PREALLOCATE"
+    monkeypatch.delenv(name, raising=False)
+    for variable in chosen.items():
+        monkeypatch.setenv(*variable)
+    seen = dict(on_cores(lambda: os.environ.get(name, "unset"), {"a": ()}, 1))
+    assert seen == {"a": "unset" if chosen else "false"}
+    assert name not in os.environ
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")
+@pytest.mark.parametrize("end", ["killed", "ctrl-c"])
+def test_busy_workers_end_with_their_parent(end):
+    program = """
+import os, signal, time
+from nashflow.studies.sweeps._cores import on_cores
+
+def work():
+    os.getppid = lambda parent=os.getppid(): parent  # As on Windows
+    os.write(1, b"%d\\n" % os.getpid())
+    time.sleep(600)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+list(on_cores(work, {"a": (), "b": ()}, 2))
+"""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "start_new_session": True}
+    with subprocess.Popen([sys.executable, "-c", program], **options) as parent:
+        workers = [int(parent.stdout.readline()) for _ in range(2)]
+        if end == "killed":
+            parent.kill()
+        else:
+            os.killpg(parent.pid, signal.SIGINT)
+        try:
+            parent.communicate(timeout=60)  # The pipe closes when the last worker has gone.
+        except subprocess.TimeoutExpired:
+            for worker in workers:
+                os.kill(worker, signal.SIGKILL)
+            raise
+
+
 @pytest.fixture(scope="module")
 def cluster():
     """A scheduler and two worker processes on loopback."""
@@ -293,6 +381,13 @@ def test_a_cluster_shares_out_jobs_on_one_copy_of_a_large_input(cluster):
     jobs = {str(k): (large, bytes([k])) for k in range(12)}
     places = {place for _, place in on_cluster(work, jobs, cluster.scheduler_address)}
     assert len(places) == len({pid for pid, _ in places}) == 2
+
+
+def test_cluster_workers_take_gpu_memory_as_needed(cluster):
+    def work(shared):
+        return os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"]
+
+    assert dict(on_cluster(work, {"a": (b"",)}, cluster.scheduler_address)) == {"a": "false"}
 
 
 def test_a_cluster_gives_the_same_table(cluster, table):

@@ -3,14 +3,17 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from nashflow._cache import cache_compiled_programs
-from nashflow._errors import InputError, NotConverged
+from nashflow._errors import InputError, NotConverged, UnusedWork
+from nashflow._interrupts import interrupt_on_sigterm, terminated
 from nashflow.cli._flags import with_flags
 from nashflow.cli._options import Command
 
@@ -25,8 +28,9 @@ COMMANDS = [
     "sweep",
 ]
 _NEED_JAX = {"learn", "reproduce", "sweep"}
+_KEEP_THEIR_WORK = {"learn", "sweep"}
 
-DONE, FAULT, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 1, 2, 3, 130
+DONE, FAULT, BAD_INPUT, NOT_CONVERGED, INTERRUPTED, TERMINATED = 0, 1, 2, 3, 130, 143
 
 
 def main() -> NoReturn:
@@ -36,6 +40,8 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     if _NEED_JAX.intersection(sys.argv[1:2]):
         cache_compiled_programs()
+    if _KEEP_THEIR_WORK.intersection(sys.argv[1:2]):
+        interrupt_on_sigterm()
     try:
         code = run(sys.argv[1:])
     except Exception as error:
@@ -50,10 +56,13 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
     try:
-        _program().main(list(arguments), "nashflow", standalone_mode=False)
-    except (KeyboardInterrupt, click.Abort):
-        click.echo("Interrupted.", err=True)
-        return INTERRUPTED
+        with _notes_of_unused_work():
+            _program().main(list(arguments), "nashflow", standalone_mode=False)
+    except (KeyboardInterrupt, click.Abort) as stop:
+        if isinstance(stop.__cause__, EOFError):  # Click takes it for the end of typed input.
+            raise stop.__cause__ from None
+        click.echo("Terminated." if terminated.is_set() else "Interrupted.", err=True)
+        return TERMINATED if terminated.is_set() else INTERRUPTED
     except click.ClickException as error:
         error.show()
         return BAD_INPUT
@@ -68,6 +77,21 @@ def run(arguments: Sequence[str]) -> int:
     except NotConverged as error:
         return _fail(str(error), NOT_CONVERGED)
     return DONE
+
+
+@contextmanager
+def _notes_of_unused_work() -> Iterator[None]:
+    show = warnings.showwarning
+
+    def note(message: Any, category: Any, *where: Any) -> None:
+        if category is UnusedWork:
+            click.echo(f"Note: {message}", err=True)
+        else:
+            show(message, category, *where)
+
+    with warnings.catch_warnings(action="always", category=UnusedWork):
+        warnings.showwarning = note  # type: ignore[assignment]
+        yield
 
 
 def _program() -> click.Group:

@@ -71,7 +71,11 @@ class Learning:
     ] = None
     checkpoint: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Save the run here as it goes. The same command resumes it."),
+        Option(
+            metavar="DIR",
+            help="Save the run here as it goes. The same command resumes it, also with more "
+            "--steps. It may name one checkpoint's file instead.",
+        ),
     ] = None
     optimum: Annotated[
         bool, Option(help="Solve for the optimum afterwards, to measure the potential above it.")
@@ -137,6 +141,12 @@ class Learning:
             except Interrupted as stop:
                 return stop.result
 
+    def say_how_it_began(self, run: "Run") -> None:
+        if run.resumed_at:
+            print_summary(f"Resumed from the checkpoint at step {run.resumed_at:,}.", {})
+        elif self.checkpoint is not None:
+            print_summary(f"Started afresh: {self.checkpoint} held no checkpoint of this run.", {})
+
     def _check_memory(self, game: "RoutingGame") -> None:
         """Refuse at once what is sure not to fit, since the system would kill it later."""
         numbers = _LEAST_NUMBERS_PER_ROUTE * game.size + (self.drivers or 0) * game.n_players
@@ -165,7 +175,9 @@ class Learning:
             return {}
         if self.steps > _MOST_ROWS and not game.change_steps:
             return {"record": CURVES, "at": "log"}
-        regular = range(1, self.steps + 1, -(-self.steps // _MOST_ROWS))
+        # A power of two, so that a longer run wants no row that a shorter one's checkpoint lacks.
+        stride = 1 << ((self.steps - 1) // _MOST_ROWS).bit_length()
+        regular = range(1, self.steps + 1, stride)
         days = (t for at in game.change_steps for t in range(at, self.steps + 1)[:_MOST_ROWS])
         return {"record": CURVES, "at": sorted({*regular, *days})}
 
@@ -188,6 +200,7 @@ def learn(
         prepare_folder(out, formats.files(), [*network.sources, *scenario.files()])
         with watch("solve"):
             run = learning.play(learning.game(network, changes), learners)
+            learning.say_how_it_began(run)
             result, plan = outcome(run), run.game.plan  # type: ignore[attr-defined]
             del run
             try:

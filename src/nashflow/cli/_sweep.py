@@ -1,5 +1,7 @@
 """`nashflow sweep`."""
 
+import os
+import sys
 from contextlib import nullcontext
 from itertools import islice
 from math import isnan
@@ -37,8 +39,10 @@ def sweep(
 
     Run it again with the same --out to resume: only missing or changed tasks are run.
     """
-    from nashflow.studies.sweeps._cores import head_start
+    from nashflow.studies.sweeps._cores import gpu_sharing, head_start
 
+    if "jax" not in sys.modules:  # This process is about to use JAX too, to name the tasks.
+        os.environ.update(gpu_sharing())
     with nullcontext() if scheduler else head_start(*_WORKERS_IMPORT):
         _sweep(study, workers, scheduler, out)
 

@@ -70,18 +70,23 @@ def noise_of(noise: Any) -> Array | None:
     return deviation if is_traced(deviation) or deviation > 0 else None
 
 
-def streams(seed: Any, runs: Any, used: bool) -> Any:
-    """Two words of random state for a single run, or a row of them for each run of a batch.
-
-    Unless they will be `used` they are zeros, which spares compiling the hash.
-    """
+def chance(seed: Any, runs: Any) -> dict[str, Any]:
+    """The checked seeds and numbers of the runs, of which at most one is a vector."""
     if runs is not None and np.ndim(seed):
         raise InputError("Give a batch as `runs` or as a list of seeds, not both.")
     if runs is None:
         numbers: Any = 0
     else:
         numbers = _wholes("runs", runs) if np.ndim(runs) else np.arange(whole("runs", runs))
-    seeds = seed if is_traced(seed) else _wholes("seed", seed)
+    return {"seed": seed if is_traced(seed) else _wholes("seed", seed), "runs": numbers}
+
+
+def streams(seed: Any, runs: Any, used: bool) -> Any:
+    """Two words of random state for a single run, or a row of them for each run of a batch.
+
+    Unless they will be `used` they are zeros, which spares compiling the hash.
+    """
+    seeds, numbers = chance(seed, runs).values()
     if used:
         return _stream(seeds, numbers)
     return np.zeros((*(np.shape(seeds) or np.shape(numbers)), 2), np.uint32)

@@ -1,6 +1,7 @@
 """Running the compiled loop in chunks, with the host's work between them."""
 
 import dataclasses
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,6 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow._interrupts import deferred_interrupt
 from nashflow.core import Game, Remap
 from nashflow.dynamics import _loop, _refine
 from nashflow.dynamics._history import History, Table
@@ -75,20 +75,27 @@ class Driver:
         self.history.add(history)
         self.measures.add(measures)
 
-    def run(self, progress: Progress | None, after_chunk: Callable[[], object]) -> str:
+    @property
+    def setting(self) -> Setting:
+        """What a learner may know of the game as it now is."""
+        pooled = self.setup.pooled()
+        return self._setting._replace(space=pooled.space, game=pooled.game)
+
+    def shapes(self) -> Chunk:
+        """The shapes of what a run reaches in the game as it now is."""
+        return jax.eval_shape(lambda: _loop.begin(self.setup, self.runs, None))
+
+    def run(self, after_chunk: Callable[[], object], interrupted: threading.Event) -> str:
         """Play on until the end, Ctrl-C or a number that is not finite, and say which."""
         pace = 1
-        with deferred_interrupt() as interrupted:
-            while self.done < self.last:
-                self.refine_if_due()
-                pace = self._play_chunk(pace)
-                if self.broken is not None:
-                    return "diverged"
-                after_chunk()
-                if progress is not None:
-                    progress(self.done, self.latest)
-                if interrupted.is_set():
-                    return "interrupted"
+        while self.done < self.last:
+            self.refine_if_due()
+            pace = self._play_chunk(pace)
+            if self.broken is not None:
+                return "diverged"
+            after_chunk()
+            if interrupted.is_set():
+                return "interrupted"
         return "finished"
 
     def play_traced(self) -> Run:
@@ -128,16 +135,9 @@ class Driver:
 
     def move_to(self, game: Game) -> None:
         """Go on with a refinement of the game."""
-        setup = dataclasses.replace(self.setup, game=game, space=game.space)
-        one = setup.pooled()
-        learner = prepare(self.learner, self._setting._replace(space=one.space, game=one.game))
-        self.setup = dataclasses.replace(setup, learner=learner)
+        self.setup = dataclasses.replace(self.setup, game=game, space=game.space)
+        self.setup = dataclasses.replace(self.setup, learner=prepare(self.learner, self.setting))
         self.compiled = _loop.Compiled(self.setup, self.runs, None, like=self.compiled)
-
-    def arguments(self, count: int) -> tuple[Any, ...]:
-        """What the compiled loop takes to play the next `count` rounds."""
-        rounds = np.asarray(self.done), np.asarray(count), self._upcoming()
-        return _loop.advance, self.reached.carry, self.streams, *rounds
 
     def _play_chunk(self, pace: int) -> int:
         """Play up to `pace` rounds, and return how many should fit in the next chunk's time."""
@@ -151,7 +151,9 @@ class Driver:
 
     def _attempt(self, count: int) -> np.ndarray | None:
         """Play `count` rounds. If a run does not stay finite, undo them and say which."""
-        chunk, upcoming = self.compiled(*self.arguments(count)), self._upcoming()
+        upcoming = self._upcoming()
+        rounds = np.asarray(self.done), np.asarray(count), upcoming
+        chunk = self.compiled(_loop.advance, self.reached.carry, self.streams, *rounds)
         if not (finite := np.asarray(chunk.finite)).all():
             return np.flatnonzero(~finite)
         self.reached, self.done = chunk._replace(rows={}), self.done + count

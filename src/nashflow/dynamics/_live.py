@@ -1,22 +1,25 @@
 """Learning one round at a time, from a system outside the program."""
 
+import copy
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 from jax import Array
 
-from nashflow._digest import digest
 from nashflow._errors import InputError, NotConverged
 from nashflow.core import AbstractSet, Game
 from nashflow.core._arrays import numbers
 from nashflow.core._checks import whole
-from nashflow.dynamics import _arguments, _loop, _store
+from nashflow.dynamics import _arguments, _format1, _loop, _store
 from nashflow.dynamics._driver import Driver
+from nashflow.dynamics._identity import Identity, settings_of
 from nashflow.dynamics._loop import Chunk
+from nashflow.dynamics._probes import game_identity, learner_identity
 from nashflow.dynamics._round import Carry, Setup
 from nashflow.dynamics._traced import with_own_arrays
+from nashflow.dynamics._users import users_parts
 from nashflow.learners import Learners, Setting, prepare
 
 
@@ -52,7 +55,9 @@ class Live:
         setup = Setup(game, game.space, prepare(learner, setting))
         stream = _arguments.streams(0, None, used=False)
         self._driver = Driver(setup, learner, setting, stream, np.zeros(0, int), start)
-        self._origin = setup, self._driver.reached
+        self._origin = copy.copy(self._driver)
+        if "learner" in users_parts(setup):
+            _ = self._identity  # Now, while the user's code is what was traced
         self._driver.refine_if_due()
 
     @property
@@ -95,24 +100,38 @@ class Live:
 
     def save(self, path: str | Path) -> None:
         """Write the state to a versioned archive of plain arrays, atomically."""
-        _store.write(path, _store.state_of(self._driver) | {"live": {"of": self._identity()}})
+        _store.write(path, self._driver, self._identity)
 
     def load(self, path: str | Path) -> "Live":
-        """Go on from the state that a `Live` with the same arguments saved. Returns itself."""
-        saved = _store.read(path)
-        if saved.get("live", {}).get("of") != self._identity():
+        """Go on from the state that a `Live` with the same arguments saved. Returns itself.
+
+        If it raises, nothing has changed.
+        """
+        saved, driver = _store.read(path), copy.copy(self._origin)
+        try:
+            if saved.identity is None:
+                if saved.sections.get("live", {}).get("of") != _format1.live_name(driver):
+                    raise _store.Misfit("format 1 does not say which")
+                _format1.bring_back(driver, saved)
+            elif name := self._identity.difference(saved.identity):
+                raise _store.Misfit(f"it differs in {name!r}")
+            else:
+                _store.bring_back(driver, saved)
+        except _store.Misfit as misfit:
             raise InputError(
-                f"{path} was saved with another set, learner or start. Give the ones that it was "
-                "saved with, or begin anew."
-            )
-        _store.bring_back(self._driver, saved)
+                f"{path} was saved with another set, learner or start: {misfit}. Give the ones "
+                "that it was saved with, or begin anew."
+            ) from None
+        self._driver = driver
         return self
 
-    def _identity(self) -> str:
-        """A digest that outlives versions of JAX, since a live system does."""
-        setup, first = self._origin
-        numbers = jax.tree.leaves((setup.space, setup.learner, first.x))
-        return digest([_store.outline(setup.learner), *numbers])
+    @cached_property
+    def _identity(self) -> Identity:
+        """Without traces, so that tidying a function does not lock a live system out."""
+        origin = self._origin
+        whole = settings_of(live=True, start=origin.start) | game_identity(origin.setup.game)
+        whole |= learner_identity(origin.learner, origin.setting)
+        return Identity(whole.settings, whole.values)
 
 
 class _Unknown(Game):

@@ -10,7 +10,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.tree_util import Partial
 
-from nashflow.core._compile import described
 from nashflow.core._untraced import Untraced
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._round import Carry, Setup
@@ -61,9 +60,6 @@ class Compiled:
 
     def __call__(self, function: Callable[..., Chunk], *arguments: Any) -> Chunk:
         return (_jitted if self._compiles else _call)(self._bound, function, *arguments)
-
-    def text(self, function: Callable[..., Chunk], *arguments: Any) -> list[Any]:
-        return described(_jitted.lower(self._bound, function, *arguments))
 
 
 def _apply(

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from nashflow._errors import InputError, Interrupted, NotConverged
+from nashflow._interrupts import deferred_interrupt, saving_on_sigterm
 from nashflow.core import Game
 from nashflow.core._compile import is_eager
 from nashflow.dynamics import _arguments
@@ -69,8 +70,9 @@ def play(
             dicts `{name: function(game, x)}`. By default memory does not grow with `steps`.
         at: Which rounds to record: every so many and the last, "log" for 20 a decade, or a list.
         progress: Called between chunks with the rounds done and the game's latest own measures.
-        checkpoint: A folder. The run saves itself there every `checkpoint_seconds` and when it
-            stops, and the same call resumes it. Any other game or setting starts afresh.
+        checkpoint: A folder, or one `.npz` file. The run saves itself every `checkpoint_seconds`,
+            when it stops and on SIGTERM. The same call resumes it, also with more `steps`. Another
+            game or setting starts afresh in a folder, and is refused by a file.
         resume: A run to go on from, for `steps` more rounds, with the same learner, batch and
             `record`. `game` is `resume.game`, or another game with its coordinates.
         strict: Whether a run that stops being finite raises, or returns as "diverged".
@@ -96,7 +98,7 @@ def play(
     setup = Setup(
         game, game.space, prepare(learner, setting), online, feedback, deviation, recorder
     )
-    streams = _arguments.streams(seed, runs, used=not exact or checkpoint is not None)
+    streams = _arguments.streams(seed, runs, used=not exact)
     due = np.zeros(0, int) if setup.recorder.idle else _arguments.rounds_to_record(at, last)
 
     driver = Driver(setup, learner, setting, streams, due, start)
@@ -104,13 +106,35 @@ def play(
         driver.resume(resume)
     if not is_eager():
         return _traced_outcome(driver.play_traced(), strict)
-    if checkpoint is None:
-        status = driver.run(progress, lambda: None)
-    else:
-        saved = Checkpoint(checkpoint, driver, checkpoint_seconds)
-        status = driver.run(progress, saved.save_if_due)
-        saved.save()
-    return _outcome(driver.result(status), driver.broken, strict)
+    saved = None
+    if checkpoint is not None:
+        saved = Checkpoint(checkpoint, driver, checkpoint_seconds, _arguments.chance(seed, runs))
+    run = driver.result(_run(driver, progress, saved))
+    if saved is not None:
+        run = dataclasses.replace(run, resumed_at=saved.resumed_at)
+    return _outcome(run, driver.broken, strict)
+
+
+def _run(driver: Driver, progress: Progress | None, checkpoint: Checkpoint | None) -> str:
+    """Play to the end or to a stop, and return the status."""
+
+    def report() -> None:
+        if progress is not None:
+            progress(driver.done, driver.latest)
+
+    with deferred_interrupt() as interrupted:
+        if checkpoint is None:
+            return driver.run(report, interrupted)
+        with saving_on_sigterm(checkpoint.save) as heed_sigterm:
+
+            def after_chunk() -> None:
+                checkpoint.save_if_due()
+                report()
+                heed_sigterm()
+
+            status = driver.run(after_chunk, interrupted)
+            checkpoint.save()
+    return status
 
 
 def _traced_outcome(run: Run, strict: bool) -> Run:

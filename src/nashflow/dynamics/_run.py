@@ -29,6 +29,7 @@ class Run(eqx.Module):
         noise: The deviation of the noise on it, or None.
         start: The first strategy as it was given, or None for the default.
         state: What `play(resume=run)` goes on from.
+        resumed_at: How many of the rounds came from a checkpoint; 0 if the run started afresh.
     """
 
     x: Array
@@ -45,6 +46,7 @@ class Run(eqx.Module):
     noise: Array | None
     start: Array | None
     state: Any
+    resumed_at: int = eqx.field(static=True, default=0)
 
     def game_at(self, t: Array, x: Array) -> Game:
         """The game of round `t`, in which `x` was played. Pure, so `vmap` can replay the run."""

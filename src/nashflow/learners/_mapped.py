@@ -21,6 +21,7 @@ from nashflow.learners._base import (
     runs_users_code,
 )
 from nashflow.learners._cohorts import Cohort, cohorts_of, own_sets, take
+from nashflow.learners.steps import has_horizon
 
 
 class MappedState(NamedTuple):
@@ -141,7 +142,7 @@ def mapped(
         if not on_host:
             _check(learners, followed, cohort, setting)
         teams.append(_team(learners, followed, cohort))
-    steps: Any = None if setting.steps is None else np.asarray(setting.steps)
+    steps: Any = np.asarray(setting.steps) if has_horizon(teams) else None
     later = setting._replace(space=None, game=None, steps=steps)  # type: ignore[arg-type]
     return Mapped(tuple(teams), _place(teams, setting.space), None if on_host else later, refines)
 

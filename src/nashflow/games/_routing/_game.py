@@ -10,9 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from nashflow._digest import digest
 from nashflow._errors import InputError
 from nashflow.core import Game, Remap, Simplices
 from nashflow.core._arrays import is_traced
+from nashflow.dynamics._identity import Identity, settings_of
+from nashflow.games._routing._identity import network_identity
 from nashflow.games._routing._incidence import AbstractIncidence
 from nashflow.games._routing._kernels import readable
 from nashflow.games._routing._links import least_total, link_cost, link_potential
@@ -235,13 +238,29 @@ class RoutingGame(Game):
         plan = self.plan.alone(self.stage)
         return dataclasses.replace(self, plan=plan, discover_every=every, stage=0, daily_until=0)
 
+    def identity(self) -> Identity:
+        """What a stored run of this game was computed from. `threads` and `backend` are not."""
+        routes = digest(spelled_out(self.on_host.forest))
+        identity = settings_of(
+            objective=self.plan.objective,
+            populations=self.travellers.shares,
+            discover_every=self.discover_every,
+            daily_until=self.daily_until,
+            changed_at=self.stage,
+            # Which of two equal free-flow routes comes first is no data, and a file has its own.
+            routes=routes if self.discover_every is None else self.n_routes,
+        )
+        for step, travellers in self.plan.stages.items():
+            name = f"network after step {step}" if step else "network"
+            identity |= network_identity(travellers.network, name)
+        return identity | Identity(traces={"routes": routes})
+
     def snapshot(self) -> dict[str, Any]:
         forest = self.on_host.forest
         return stack([forest])._asdict() | {
             "room": np.array([forest.parent.size, forest.leaf.size]),
             "active": np.asarray(self.space.active),
             "stage": np.array(self.stage),
-            "digest": np.frombuffer(self.plan.digest.encode(), np.uint8),
         }
 
     def restore(self, saved: dict[str, Any]) -> "RoutingGame":

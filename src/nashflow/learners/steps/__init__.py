@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import jax
+
 from nashflow._errors import InputError
 from nashflow.core._checks import number
 from nashflow.learners.steps._adaptive import Adaptive, SecondOrder
@@ -30,9 +32,16 @@ __all__ = [
     "SecondOrder",
     "StepSize",
     "chosen",
+    "has_horizon",
 ]
 
 StepSize = float | AbstractStep | Callable[[Any], Any] | None
+
+
+def has_horizon(learners: Any) -> bool:
+    """Whether a learner, or any in a pytree, plans its step for the length of the run."""
+    nodes = jax.tree.leaves(learners, is_leaf=lambda node: isinstance(node, Horizon))
+    return any(isinstance(node, Horizon) for node in nodes)
 
 
 def chosen(step_size: StepSize, decay: float | None = None) -> AbstractStep | None:

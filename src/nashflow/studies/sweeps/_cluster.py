@@ -1,9 +1,11 @@
 """Running jobs on a Dask cluster."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from nashflow._errors import InputError
+from nashflow.studies.sweeps._cores import gpu_sharing
 
 _CONNECT_SECONDS = 10
 
@@ -31,10 +33,15 @@ def on_cluster(
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         shared = {part: client.submit(bytes, part) for part in {job[0] for job in jobs.values()}}
         keys = {
-            client.submit(work, shared[job[0]], *job[1:], pure=False): key
+            client.submit(_sharing_the_gpu, work, shared[job[0]], *job[1:], pure=False): key
             for key, job in jobs.items()
         }
         for future in distributed.as_completed(keys, loop=client.loop):
             if future.cancelled():
                 raise InputError(f"The scheduler at {address} went away. Run again to resume.")
             yield keys[future], future.exception() or future.result()
+
+
+def _sharing_the_gpu(work: Callable[..., Any], *job: bytes) -> Any:
+    os.environ.update(gpu_sharing())  # JAX reads it when it first computes.
+    return work(*job)

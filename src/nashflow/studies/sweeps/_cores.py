@@ -1,14 +1,15 @@
 """Running jobs in processes on this machine."""
 
 import gc
+import multiprocessing
 import os
 import signal
 import threading
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -19,6 +20,9 @@ from nashflow._cache import empty_cache_if_damaged
 _ATTEMPTS = 3
 # loky replaces a worker that grows by this much after its first job, which may be only imports.
 _ALLOWANCE = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
+_PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
+_SHARES = "XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"
+_WAIT_SECONDS = 0.25  # On Windows, Ctrl-C does not end a wait.
 _early: list[loky.ProcessPoolExecutor] = []
 
 
@@ -56,7 +60,7 @@ def on_cores(
                 key, worker = waiting.popleft(), idle.pop()
                 running[_submit(pools[worker], work, jobs[key])] = key, worker
             meanwhile()
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, _WAIT_SECONDS, FIRST_COMPLETED).done:
                 key, worker = running.pop(future)
                 idle.append(worker)
                 if not isinstance(future.exception(), loky.BrokenProcessPool):
@@ -81,8 +85,24 @@ def _new_pool(worker: int, workers: int) -> loky.ProcessPoolExecutor:
 
 
 def _started(worker: int, workers: int) -> loky.ProcessPoolExecutor:
-    place = os.getpid(), worker, workers
-    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=place, env=_ALLOWANCE)
+    place = _lifeline()[0], worker, workers
+    variables = _ALLOWANCE | gpu_sharing()
+    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=place, env=variables)
+
+
+def gpu_sharing() -> dict[str, str]:
+    """The setting under which JAX takes a GPU's memory as needed, and not three quarters at once.
+
+    It is empty if the user has chosen.
+    """
+    chosen = any(name in os.environ for name in (_PREALLOCATE, *_SHARES))
+    return {} if chosen else {_PREALLOCATE: "false"}
+
+
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe whose writing end this process alone holds. However it ends, that is closed."""
+    return multiprocessing.Pipe(duplex=False)
 
 
 def _load(modules: tuple[str, ...]) -> None:
@@ -99,12 +119,12 @@ def _submit(pool: loky.ProcessPoolExecutor, work: Callable[..., Any], job: tuple
         return failed
 
 
-def _serve(parent: int, worker: int, workers: int) -> None:
+def _serve(lifeline: Any, worker: int, workers: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     _take_share_of_cores(worker, workers)

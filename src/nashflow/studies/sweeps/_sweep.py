@@ -14,11 +14,12 @@ from nashflow.dynamics._record import Recorder
 from nashflow.roads._network import Network
 from nashflow.studies.sweeps._cluster import on_cluster
 from nashflow.studies.sweeps._cores import on_cores
-from nashflow.studies.sweeps._grid import Cell, cases_of, cells_of
-from nashflow.studies.sweeps._keys import Keys
+from nashflow.studies.sweeps._grid import cases_of, cells_of
+from nashflow.studies.sweeps._keys import Task, tasks_of
+from nashflow.studies.sweeps._packing import pack
 from nashflow.studies.sweeps._store import Store
 from nashflow.studies.sweeps._table import LABELS, load_libraries, tidy, write
-from nashflow.studies.sweeps._task import Case, pack, software, work
+from nashflow.studies.sweeps._task import Case, software, work
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -70,11 +71,14 @@ def sweep(
     cases = cases_of(games, scenarios)
     _check_measures(measures or {}, cases)
     cells = cells_of(cases, learners, rates, noise, seeds, steps, measures)
-    namer, store = Keys(), Store(None if out is None else Path(out) / "tasks")
-    keys = [namer.of(cell.case, cell.settings) for cell in cells]
-    results = {key: found for key in keys if (found := store.load(key))}
-    missing = {key: cell for key, cell in zip(keys, cells, strict=True) if key not in results}
-    tell, total = progress or (lambda done, total: None), len(set(keys))
+    tasks = tasks_of(cells)
+    keys = [task.key for task in tasks]
+    distinct = dict(zip(keys, tasks, strict=True))
+    store = Store(None if out is None else Path(out) / "tasks")
+    results = {key: found for key, task in distinct.items() if (found := store.load(task))}
+    store.mention_unused()
+    missing = {key: task for key, task in distinct.items() if key not in results}
+    tell, total = progress or (lambda done, total: None), len(distinct)
 
     def table() -> "DataFrame":
         return tidy(
@@ -88,7 +92,7 @@ def sweep(
             for key, outcome in outcomes:
                 results[key] = outcome
                 if not isinstance(outcome, BaseException):
-                    store.save(key, outcome)
+                    store.save(missing[key], outcome)
                 tell(len(results), total)
     except KeyboardInterrupt:
         raise Interrupted(table()) from None
@@ -106,21 +110,22 @@ def _check_measures(measures: Mapping[str, Any], cases: Mapping[str, Case]) -> N
     Recorder.of(measures)
 
 
-def _jobs(cells: Mapping[str, Cell]) -> dict[str, tuple[bytes, ...]]:
+def _jobs(tasks: Mapping[str, Task]) -> dict[str, tuple[bytes, ...]]:
     """Each task as the arguments of `work`. What tasks share is packed once."""
     packed: dict[int, bytes] = {}
-
-    def once(value: Any, cell: Cell) -> bytes:
-        if id(value) not in packed:
-            packed[id(value)] = pack(value, "{learner!r} on {scenario!r}".format(**cell.labels))
-        return packed[id(value)]
-
     sender = software()
-    parts = {
-        key: (cell.case.subject, cell.case.scenario, sender, *vars(cell.settings).values())
-        for key, cell in cells.items()
-    }
-    return {key: tuple(once(part, cells[key]) for part in job) for key, job in parts.items()}
+
+    def job(task: Task) -> tuple[bytes, ...]:
+        case, settings = task.cell.case, vars(task.cell.settings).values()
+        parts = case.subject, case.scenario, sender, task.users_code, *settings
+        for part in parts:
+            if id(part) not in packed:
+                packed[id(part)] = pack(
+                    part, "{learner!r} on {scenario!r}".format(**task.cell.labels)
+                )
+        return tuple(packed[id(part)] for part in parts)
+
+    return {key: job(task) for key, task in tasks.items()}
 
 
 def _run(

@@ -9,11 +9,11 @@ import nashflow as nf
 from nashflow._errors import InputError
 from nashflow._files import atomic
 from nashflow._interrupts import deferred_interrupt
-from nashflow.studies.sweeps._store import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+FORMAT_VERSION = 1
 LABELS = ("scenario", "learner", "rate", "noise", "seed", "step")
 FILES = ("results.parquet", "results.csv", "comparison.png")
 
