@@ -120,8 +120,3 @@ def compiled_alone(function: AnyFunction) -> AnyFunction:
         return (alone if is_eager() else function)(*arguments, **keywords)
 
     return cast(AnyFunction, call)
-
-
-def described(lowered: Any) -> list[Any]:
-    """A program's text, and any constants that JAX holds apart from it, as later versions do."""
-    return [lowered.as_text(), *lowered._lowering.const_args]
