@@ -44,6 +44,15 @@ def deferred_interrupt() -> Iterator[threading.Event]:
 
 
 @contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put Ctrl-C off until the block ends. Cutting an import short can crash the process."""
+    with deferred_interrupt() as interrupted:
+        yield
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+
+
+@contextmanager
 def saving_on_sigterm(save: Callable[[], object]) -> Iterator[Callable[[], None]]:
     """Hold SIGTERM back until the yielded function is called, or the block ends.
 

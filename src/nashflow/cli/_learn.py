@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import nashflow as nf
 from nashflow._errors import InputError, Interrupted
+from nashflow._interrupts import uninterrupted
 from nashflow.cli._assign import summary_of
 from nashflow.cli._inputs import NetworkInput
 from nashflow.cli._options import Option
@@ -191,7 +192,7 @@ def learn(
 ) -> None:
     """Let drivers learn their routes day by day."""
     watch = Stopwatch()
-    with watch("load"):
+    with watch("load"), uninterrupted():
         from nashflow.games._routing._outcome import outcome, with_optimum
 
         learners = [nf.parse_learner(spec) for spec in learning.specs]

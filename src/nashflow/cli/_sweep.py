@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import nashflow as nf
 from nashflow._errors import Interrupted, NotConverged
+from nashflow._interrupts import uninterrupted
 from nashflow.cli._options import Argument, Option
 from nashflow.cli._outputs import DEFAULT_OUT, Out, listed, prepare_folder
 from nashflow.cli._terminal import compile_notice, print_summary, progress_bar
@@ -48,11 +49,13 @@ def sweep(
 
 
 def _sweep(study: Path, workers: int | None, scheduler: str | None, out: Path) -> None:
-    from nashflow.report._numbers import counted
-    from nashflow.studies.sweeps._table import FILES
+    with uninterrupted():
+        from nashflow.report._numbers import counted
+        from nashflow.studies.sweeps._study import read_study
+        from nashflow.studies.sweeps._table import FILES
 
     with compile_notice():
-        arguments = nf.studies.read_study(study)
+        arguments = read_study(study)
     network = arguments["games"]
     prepare_folder(out, FILES, [study, *network.sources])
     counts: list[int] = []

@@ -240,7 +240,7 @@ class RoutingGame(Game):
 
     def identity(self) -> Identity:
         """What a stored run of this game was computed from. `threads` and `backend` are not."""
-        routes = digest(spelled_out(self.on_host.forest))
+        routes = digest(stack([self.on_host.forest]))
         identity = settings_of(
             objective=self.plan.objective,
             populations=self.travellers.shares,

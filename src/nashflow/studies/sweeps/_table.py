@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import nashflow as nf
 from nashflow._errors import InputError
 from nashflow._files import atomic
-from nashflow._interrupts import deferred_interrupt
+from nashflow._interrupts import uninterrupted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -21,11 +21,9 @@ FILES = ("results.parquet", "results.csv", "comparison.png")
 def load_libraries(writing: bool) -> None:
     """Import what `tidy` and `write` need, for a caller that has time to spare."""
     # Ctrl-C still needs a table, and pandas cannot be imported again once that was cut short.
-    with deferred_interrupt() as interrupted:
+    with uninterrupted():
         for module in ("pandas", *["pyarrow.parquet", "nashflow.report._sweep"] * writing):
             import_module(module)
-    if interrupted.is_set():
-        raise KeyboardInterrupt
 
 
 def tidy(tasks: Sequence[tuple[Mapping[str, Any], Any]]) -> "DataFrame":
