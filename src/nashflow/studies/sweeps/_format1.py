@@ -14,6 +14,7 @@ import numpy as np
 
 from nashflow._digest import digest
 from nashflow.roads._network import Network
+from nashflow.roads.costs._polynomial import Polynomial
 from nashflow.studies.sweeps._grid import Cell
 from nashflow.studies.sweeps._task import Case
 
@@ -31,16 +32,30 @@ class FormerKeys:
     """The names of one sweep's tasks. Each case is digested once."""
 
     def __init__(self) -> None:
-        self._cases: dict[Case, str] = {}
+        self._cases: dict[Case, set[str]] = {}
 
-    def of(self, cell: Cell) -> str:
-        """The name of one task. Where it holds a game or a function, no file has that name."""
-        if not isinstance(cell.case.subject, Network):
-            return ""
-        if cell.case not in self._cases:
-            self._cases[cell.case] = _digest(cell.case.changed(), False)
+    def of(self, cell: Cell) -> set[str]:
+        """The names that one task may have had. If it holds a function, no file has them."""
+        case = cell.case
+        if not isinstance(case.subject, Network):
+            return set()
+        if case not in self._cases:
+            cases = (Case(network, case.scenario) for network in _as_read_then(case.subject))
+            self._cases[case] = {_digest(former.changed(), False) for former in cases}
         software = f"nashflow 0.1.0 in {jax.dtypes.canonicalize_dtype(float)}"
-        return _digest(software, self._cases[cell.case], cell.settings, False)
+        return {_digest(software, name, cell.settings, False) for name in self._cases[case]}
+
+
+def _as_read_then(network: Network) -> list[Network]:
+    """The network with the other columns that it may have had, none of which bears on play.
+
+    Those included a polynomial's coefficients, and some text had a fixed width.
+    """
+    columns = dict(network.link_columns)
+    if isinstance(network.cost, Polynomial):
+        columns = network.cost.columns() | columns
+    fixed = {k: np.array(a.tolist()) if a.dtype.kind in "OT" else a for k, a in columns.items()}
+    return [network, *(dataclasses.replace(network, link_columns=c) for c in (columns, fixed))]
 
 
 def _digest(*values: Any) -> str:

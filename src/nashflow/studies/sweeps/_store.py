@@ -41,7 +41,7 @@ class Store:
         for name in sorted(family, key=lambda name: not name.startswith(identity.name)):
             if (theirs := self._identity(name)) and not identity.difference(theirs):
                 return _result(self._read(name))
-        if self._former and (key := self._former_keys.of(task.cell)) in self._former:
+        for key in self._former and self._former & self._former_keys.of(task.cell):
             self._unused.discard(key)
             stored = self._read(key)
             return _result(stored) if stored.get("key") == key else None
@@ -53,7 +53,8 @@ class Store:
             warnings.warn(
                 f"{len(self._unused):,} of the tasks in {self._folder} have format 1 and were not "
                 "used. Either this sweep does not have them, or they cannot be told to be its own: "
-                "that format named a game or a function by its compiled program.",
+                "that format named a function by its compiled program, and a network by all that "
+                "was read.",
                 UnusedWork,
                 stacklevel=3,
             )
