@@ -16,6 +16,7 @@ class Remap(eqx.Module):
         group_fresh: Whether a group is new.
         strategy: The strategy to go on from, in the new coordinates.
         measures: What the game measured at the old strategy while refining, such as its true gap.
+        changed: Whether the game's map has changed, and not only its coordinates.
     """
 
     source: Array
@@ -24,6 +25,7 @@ class Remap(eqx.Module):
     group_fresh: Array
     strategy: Array
     measures: dict[str, Array] = eqx.field(default_factory=dict)
+    changed: ArrayLike = False
 
     def coordinates(self, old: Array, fill: ArrayLike = 0.0) -> Array:
         """Carry one value per coordinate over, giving fresh coordinates `fill`."""
