@@ -60,9 +60,9 @@ def check_a_closure_and_a_reopening(network):
     busiest = np.argmax(nf.roads.assign(network, 1e-6).flow * inner)
     closed = nf.roads.Scenario(close=[network.link_ids[busiest].item()]).apply(network)
     for change in ((network, closed), (closed, network)):
-        excess = excess_times(*change, [60, 61, 64])
-        np.testing.assert_allclose(excess[1], excess_times(*change, [61], discover_every=1), 0.05)
-        np.testing.assert_allclose(excess, excess.mean(), 0.15)
+        excess = excess_times(*change, [100, 101, 104])
+        np.testing.assert_allclose(excess[1], excess_times(*change, [101], discover_every=1), 0.05)
+        np.testing.assert_allclose(excess, excess.mean(), 0.05)
 
 
 def test_in_a_city_the_first_ten_days_are_those_of_daily_searches():
@@ -71,6 +71,12 @@ def test_in_a_city_the_first_ten_days_are_those_of_daily_searches():
 
 def test_in_sioux_falls_the_first_ten_days_are_those_of_daily_searches(data):
     check_a_closure_and_a_reopening(nf.roads.read(data / "tntp" / "SiouxFalls"))
+
+
+def test_a_change_that_changes_nothing_disturbs_nobody(town):
+    settled = nf.roads.assign(town, 1e-8).total_travel_time
+    times = [flow @ town.cost.time(flow) for flow in flows_after(town, {100: town})]
+    np.testing.assert_allclose(times, settled, rtol=1e-3)
 
 
 def test_searches_thin_out_after_the_last_change_and_a_resumed_run_keeps_their_days():

@@ -21,7 +21,7 @@ from nashflow.dynamics._round import Carry, Setup
 from nashflow.dynamics._traced import call_compiled
 from nashflow.dynamics._users import users_parts
 
-_MAPS = ("source", "fresh", "group_source", "group_fresh", "strategy")
+_MAPS = ("source", "fresh", "group_source", "group_fresh", "strategy", "changed")
 
 
 def is_due(game: Game, done: int) -> bool:
@@ -31,7 +31,7 @@ def is_due(game: Game, done: int) -> bool:
 
 def follow(setup: Setup, reached: Chunk, remap: Remap, done: int, runs: int | None) -> Chunk:
     """What was `reached` after `done` rounds, in the coordinates of the refined `setup`."""
-    maps = {name: getattr(remap, name) for name in _MAPS}
+    maps = {name: np.asarray(getattr(remap, name)) for name in _MAPS}
     setup = dataclasses.replace(setup.without_schedule(), recorder=Recorder())
     users = bool(users_parts(setup))
     return call_compiled(_follow, setup, reached, maps, np.asarray(done), runs, users=users)

@@ -85,7 +85,8 @@ class Mapped(AbstractLearner):
             source = jnp.maximum(take(remap.source, row) - start, 0)
             fresh = take(remap.fresh, row) | ~own.active
             same_group = jnp.zeros(1, int), jnp.zeros(1, bool)
-            own_remap = Remap(source, fresh, *same_group, take(remap.strategy, row))
+            strategy = take(remap.strategy, row)
+            own_remap = Remap(source, fresh, *same_group, strategy, changed=remap.changed)
             return learner.remap(own, state, own_remap)
 
         parts = zip(self.teams, state.states, state.starts or (), strict=True)

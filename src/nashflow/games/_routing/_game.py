@@ -230,7 +230,8 @@ class RoutingGame(Game):
     def change(self, x: Array, done: int) -> tuple["RoutingGame", Remap]:
         """Drivers on a route that is now closed take the cheapest that is open."""
         revision = adapt(self.plan.stages[done], self.on_host.forest, *self._by_run(x))
-        return self._revised(x, revision, done, {})
+        game, remap = self._revised(x, revision, done, {})
+        return game, dataclasses.replace(remap, changed=True)
 
     def without_schedule(self) -> "RoutingGame":
         """The game of today alone, so that no day of a change or a search compiles anew."""

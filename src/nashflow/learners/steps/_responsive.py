@@ -13,6 +13,8 @@ _GROW = 1.1
 _SHRINK = 0.5
 _FLOOR = 0.5
 _RESOLUTION = 1e-9
+_SHOCK = 0.2
+_FORGOTTEN = -1.0  # In place of a sum of variances, until the next loss gives one
 
 
 class ResponsiveState(NamedTuple):
@@ -28,6 +30,10 @@ class Responsive(AbstractStep):
     1 / max(-min r, deviation of r) and at least 0.5 / sqrt(sum of past variances of r), and no
     logarithm of a share moves by more than 1. The rule is not no-regret, so it is the default only
     where the losses are exact gradients of a potential.
+
+    When the game changes, the step begins again as if r had once deviated by a fifth of the mean
+    loss. Near equilibrium steps swing from round to round, so the one that a change happened to
+    meet would otherwise decide its outcome.
 
     Attributes:
         additive: Whether a push is subtracted from flows rather than from their logarithms, in
@@ -49,7 +55,8 @@ class Responsive(AbstractStep):
         blur = (_RESOLUTION * level) ** 2
         unit = space.mass if self.additive else 1.0
         cap = _blocks.divide(unit, _blocks.root(jnp.maximum(gain**2, variance) + blur))
-        past = state.variance + variance
+        earlier = jnp.where(state.variance == _FORGOTTEN, (_SHOCK * level) ** 2, state.variance)
+        past = earlier + variance
         floor = _blocks.divide(_FLOOR * unit, _blocks.root(jnp.maximum(past, gain**2) + blur))
         factor = jnp.where(agreement > 0, _GROW, jnp.where(agreement < 0, _SHRINK, 1.0))
         # Until a simplex has met unequal losses it has no step to carry over.
@@ -61,5 +68,6 @@ class Responsive(AbstractStep):
         return push if self.additive else jnp.clip(push, -1.0, 1.0)
 
     def remap(self, space: AbstractSet, state: ResponsiveState, remap: Remap) -> ResponsiveState:
-        size, variance = _blocks.follow(remap, state.size), _blocks.follow(remap, state.variance)
+        size = _blocks.follow(remap, state.size)
+        variance = jnp.where(remap.changed, _FORGOTTEN, _blocks.follow(remap, state.variance))
         return ResponsiveState(size, variance, remap.coordinates(state.excess, 0.0))
