@@ -4,14 +4,17 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from nashflow._cache import cache_compiled_programs
-from nashflow._errors import InputError, NotConverged
+from nashflow._errors import InputError, NotConverged, UnusedWork
+from nashflow._interrupts import interrupt_on_sigterm, terminated
 from nashflow.cli._flags import with_flags
 from nashflow.cli._options import Command
 
@@ -26,8 +29,9 @@ COMMANDS = [
     "sweep",
 ]
 _NEED_JAX = {"learn", "reproduce", "sweep"}
+_KEEP_THEIR_WORK = {"learn", "sweep"}
 
-DONE, FAULT, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 1, 2, 3, 130
+DONE, FAULT, BAD_INPUT, NOT_CONVERGED, INTERRUPTED, TERMINATED = 0, 1, 2, 3, 130, 143
 
 
 def main() -> NoReturn:
@@ -39,6 +43,8 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2**20 cycles
     if _NEED_JAX.intersection(sys.argv[1:2]):
         cache_compiled_programs()
+    if _KEEP_THEIR_WORK.intersection(sys.argv[1:2]):
+        interrupt_on_sigterm()
     try:
         code = run(sys.argv[1:])
     except Exception as error:
@@ -55,10 +61,13 @@ def run(arguments: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects it in a code page
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _program(arguments).main(list(arguments), "nashflow", standalone_mode=False)
-    except (KeyboardInterrupt, click.Abort):
-        click.echo("Interrupted.", err=True)
-        return INTERRUPTED
+        with _notes_of_unused_work():
+            _program(arguments).main(list(arguments), "nashflow", standalone_mode=False)
+    except (KeyboardInterrupt, click.Abort) as stop:
+        if isinstance(stop.__cause__, EOFError):  # Click takes it for the end of typed input.
+            raise stop.__cause__ from None
+        click.echo("Terminated." if terminated.is_set() else "Interrupted.", err=True)
+        return TERMINATED if terminated.is_set() else INTERRUPTED
     except click.ClickException as error:
         error.show()
         return BAD_INPUT
@@ -73,6 +82,21 @@ def run(arguments: Sequence[str]) -> int:
     except NotConverged as error:
         return _fail(str(error), NOT_CONVERGED)
     return DONE
+
+
+@contextmanager
+def _notes_of_unused_work() -> Iterator[None]:
+    show = warnings.showwarning
+
+    def note(message: Any, category: Any, *where: Any) -> None:
+        if category is UnusedWork:
+            click.echo(f"Note: {message}", err=True)
+        else:
+            show(message, category, *where)
+
+    with warnings.catch_warnings(action="always", category=UnusedWork):
+        warnings.showwarning = note  # type: ignore[assignment]
+        yield
 
 
 def _program(arguments: Sequence[str]) -> click.Group:

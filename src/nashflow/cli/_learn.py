@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import nashflow as nf
 from nashflow._errors import InputError, Interrupted
+from nashflow._interrupts import uninterrupted
 from nashflow._results import Results
 from nashflow.cli._assign import summary_of
 from nashflow.cli._inputs import NetworkInput
@@ -56,7 +57,14 @@ class Learning:
         Literal["discover", "all"],
         Option(help="Discover routes on the way, or know all those of a small network."),
     ] = "discover"
-    discover_every: Annotated[int, Option(min=1, help="Steps between searches for routes.")] = 10
+    discover_every: Annotated[
+        int | None,
+        Option(
+            min=1,
+            help="Steps between searches for routes. By default 10, but with a scenario 1 until "
+            "ten steps into it.",
+        ),
+    ] = None
     at: Annotated[
         int | None,
         Option(
@@ -65,7 +73,11 @@ class Learning:
     ] = None
     checkpoint: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Save the run here as it goes. The same command resumes it."),
+        Option(
+            metavar="DIR",
+            help="Save the run here as it goes. The same command resumes it, also with more "
+            "--steps. It may name one checkpoint's file instead.",
+        ),
     ] = None
     optimum: Annotated[
         bool, Option(help="Solve for the optimum afterwards, to measure the potential above it.")
@@ -131,6 +143,12 @@ class Learning:
             except Interrupted as stop:
                 return stop.result
 
+    def say_how_it_began(self, run: "Run") -> None:
+        if run.resumed_at:
+            print_summary(f"Resumed from the checkpoint at step {run.resumed_at:,}.", {})
+        elif self.checkpoint is not None:
+            print_summary(f"Started afresh: {self.checkpoint} held no checkpoint of this run.", {})
+
     def _check_memory(self, game: "RoutingGame") -> None:
         """Refuse at once what is sure not to fit, since the system would kill it later."""
         numbers = _LEAST_NUMBERS_PER_ROUTE * game.size + (self.drivers or 0) * game.n_players
@@ -159,7 +177,9 @@ class Learning:
             return {}
         if self.steps > _MOST_ROWS and not game.change_steps:
             return {"record": CURVES, "at": "log"}
-        regular = range(1, self.steps + 1, -(-self.steps // _MOST_ROWS))
+        # A power of two, so that a longer run wants no row that a shorter one's checkpoint lacks.
+        stride = 1 << ((self.steps - 1) // _MOST_ROWS).bit_length()
+        regular = range(1, self.steps + 1, stride)
         days = (t for at in game.change_steps for t in range(at, self.steps + 1)[:_MOST_ROWS])
         return {"record": CURVES, "at": sorted({*regular, *days})}
 
@@ -173,7 +193,7 @@ def learn(
 ) -> None:
     """Let drivers learn their routes day by day."""
     watch = Stopwatch()
-    with watch("load"):
+    with watch("load"), uninterrupted():
         from nashflow.games._routing._outcome import outcome, with_optimum
 
         learners = [nf.parse_learner(spec) for spec in learning.specs]
@@ -181,6 +201,7 @@ def learn(
     with loading(inputs, watch) as network, formats.folder(out, network, scenario.files()) as held:
         with watch("solve"):
             run = learning.play(learning.game(network, changes), learners)
+            learning.say_how_it_began(run)
             result, plan = outcome(run), run.game.plan  # type: ignore[attr-defined]
             del run
             try:

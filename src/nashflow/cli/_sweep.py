@@ -1,5 +1,7 @@
 """`nashflow sweep`."""
 
+import os
+import sys
 from contextlib import nullcontext
 from itertools import islice
 from math import isnan
@@ -8,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import nashflow as nf
 from nashflow._errors import Interrupted, NotConverged
+from nashflow._interrupts import uninterrupted
 from nashflow._results import Results
 from nashflow.cli._options import Argument, Option
 from nashflow.cli._outputs import DEFAULT_OUT, Out, listed
@@ -38,18 +41,22 @@ def sweep(
 
     Run it again with the same --out to resume: only missing or changed tasks are run.
     """
-    from nashflow.studies.sweeps._cores import head_start
+    from nashflow.studies.sweeps._cores import gpu_sharing, head_start
 
+    if "jax" not in sys.modules:  # This process is about to use JAX too, to name the tasks.
+        os.environ.update(gpu_sharing())
     with nullcontext() if scheduler else head_start(*_WORKERS_IMPORT):
         _sweep(study, workers, scheduler, out)
 
 
 def _sweep(study: Path, workers: int | None, scheduler: str | None, out: Path) -> None:
-    from nashflow.report._numbers import counted
-    from nashflow.studies.sweeps._table import FILES
+    with uninterrupted():
+        from nashflow.report._numbers import counted
+        from nashflow.studies.sweeps._study import read_study
+        from nashflow.studies.sweeps._table import FILES
 
     with compile_notice():
-        arguments = nf.studies.read_study(study)
+        arguments = read_study(study)
     network = arguments["games"]
     counts: list[int] = []
     with Results(out, FILES, [study, *network.sources]), progress_bar("Sweeping", 1) as show:

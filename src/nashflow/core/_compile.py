@@ -141,8 +141,3 @@ def compiled_alone(function: AnyFunction) -> AnyFunction:
         return chosen(self, *arguments, **keywords)
 
     return cast(AnyFunction, call)
-
-
-def described(lowered: Any) -> list[Any]:
-    """A program's text, and any constants that JAX holds apart from it, as later versions do."""
-    return [lowered.as_text(), *lowered._lowering.const_args]

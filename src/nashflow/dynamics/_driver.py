@@ -1,17 +1,16 @@
 """Running the compiled loop in chunks, with the host's work between them."""
 
 import dataclasses
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from nashflow._errors import InputError
-from nashflow._interrupts import deferred_interrupt
 from nashflow.core import Game, Remap
 from nashflow.dynamics import _loop, _refine
 from nashflow.dynamics._history import History, Table
@@ -52,7 +51,7 @@ class Driver:
         self._setting = setting._replace(space=None, game=None)  # type: ignore[arg-type]
         self.start, self.done, self.last = start, 0, setting.steps or 0
         self.runs = len(streams) if streams.ndim == 2 else None
-        self.compiled = _loop.Compiled(setup, self.runs)
+        self.compiled = _loop.Compiled(setup, self.runs, start)
         self.reached: Chunk = self.compiled(_loop.begin, start)
         self.latest: dict[str, Any] = {}
         self.broken: np.ndarray | None = None
@@ -61,7 +60,7 @@ class Driver:
     def resume(self, run: Run) -> None:
         """Take over the state and the records of `run`."""
         recorded = run.history.keys() - {"step"}
-        names = {*self.setup.recorder.names, *self.setup.recorder.functions}
+        names = {*self.setup.recorder.names, *dict(self.setup.recorder.functions)}
         if _layout(run.state) != _layout(self.reached) or recorded not in (names, set()):
             raise InputError(
                 "`resume` does not fit this call. Give `resume.game` or a game with its "
@@ -76,29 +75,35 @@ class Driver:
         self.history.add(history)
         self.measures.add(measures)
 
-    def run(self, progress: Progress | None, after_chunk: Callable[[], object]) -> str:
+    @property
+    def setting(self) -> Setting:
+        """What a learner may know of the game as it now is."""
+        pooled = self.setup.pooled()
+        return self._setting._replace(space=pooled.space, game=pooled.game)
+
+    def shapes(self) -> Chunk:
+        """The shapes of what a run reaches in the game as it now is."""
+        return jax.eval_shape(lambda: _loop.begin(self.setup, self.runs, None))
+
+    def run(self, after_chunk: Callable[[], object], interrupted: threading.Event) -> str:
         """Play on until the end, Ctrl-C or a number that is not finite, and say which."""
         pace = 1
-        with deferred_interrupt() as interrupted:
-            while self.done < self.last:
-                self.refine_if_due()
-                pace = self._play_chunk(pace)
-                if self.broken is not None:
-                    return "diverged"
-                after_chunk()
-                if progress is not None:
-                    progress(self.done, self.latest)
-                if interrupted.is_set():
-                    return "interrupted"
+        while self.done < self.last:
+            self.refine_if_due()
+            pace = self._play_chunk(pace)
+            if self.broken is not None:
+                return "diverged"
+            after_chunk()
+            if interrupted.is_set():
+                return "interrupted"
         return "finished"
 
     def play_traced(self) -> Run:
         """Play to the end in one pure scan."""
         if self.setup.game.refine_every is not None or self.done:
             raise InputError("Under jit, vmap or grad a run can neither add actions nor resume.")
-        due = jnp.asarray(np.append(self.due, 0))
-        state = self.reached.carry, self.streams, 0, self.last, due
-        chunk = _loop.advance(self.setup, self.runs, *state)
+        state = self.reached.carry, self.streams, 0, self.last, np.append(self.due, 0)
+        chunk = self.compiled(_loop.advance, *state)
         self.reached, self.done = chunk._replace(rows={}), self.last
         axis = 0 if self.runs is None else 1
         rows = {
@@ -130,14 +135,9 @@ class Driver:
 
     def move_to(self, game: Game) -> None:
         """Go on with a refinement of the game."""
-        learner = prepare(self.learner, self._setting._replace(space=game.space, game=game))
-        self.setup = dataclasses.replace(self.setup, game=game, learner=learner)
-        self.compiled = _loop.Compiled(self.setup, self.runs)
-
-    def arguments(self, count: int) -> tuple[Any, ...]:
-        """What the compiled loop takes to play the next `count` rounds."""
-        rounds = np.asarray(self.done), np.asarray(count), self._upcoming()
-        return _loop.advance, self.reached.carry, self.streams, *rounds
+        self.setup = dataclasses.replace(self.setup, game=game, space=game.space)
+        self.setup = dataclasses.replace(self.setup, learner=prepare(self.learner, self.setting))
+        self.compiled = _loop.Compiled(self.setup, self.runs, None, like=self.compiled)
 
     def _play_chunk(self, pace: int) -> int:
         """Play up to `pace` rounds, and return how many should fit in the next chunk's time."""
@@ -151,7 +151,9 @@ class Driver:
 
     def _attempt(self, count: int) -> np.ndarray | None:
         """Play `count` rounds. If a run does not stay finite, undo them and say which."""
-        chunk, upcoming = self.compiled.tuned(*self.arguments(count)), self._upcoming()
+        upcoming = self._upcoming()
+        rounds = np.asarray(self.done), np.asarray(count), upcoming
+        chunk = self.compiled(_loop.advance, self.reached.carry, self.streams, *rounds)
         if not (finite := np.asarray(chunk.finite)).all():
             return np.flatnonzero(~finite)
         self.reached, self.done = chunk._replace(rows={}), self.done + count
@@ -168,10 +170,10 @@ class Driver:
 
     def _room(self) -> int:
         """How many rounds remain before the end, a refinement, or a full record buffer."""
-        ends, every = [self.last], self.setup.game.refine_every
-        ends += [step for step in self.setup.game.change_steps if step > self.done]
-        if every is not None:
-            ends.append((self.done // every + 1) * every)
+        game = self.setup.game
+        ends = [self.last, *(step for step in game.change_steps if step > self.done)]
+        if game.refine_every is not None:
+            ends.append(game.next_refinement(self.done + 1))
         if (filling := self._upcoming()[-1]) > 0:
             ends.append(int(filling))
         return min(ends) - self.done
@@ -187,6 +189,7 @@ class Driver:
     def _run(self, status: str, history: dict[str, Any], measures: dict[str, Any]) -> Run:
         setup, reached = self.setup, self.reached
         outcome = reached.x, reached.average, self.done, status, setup.game, history, measures
+        assert setup.feedback is not None
         given = self.runs, self.learner, setup.online, setup.feedback, setup.noise
         return Run(*outcome, *given, self.start, reached)
 

@@ -10,9 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from nashflow._digest import digest
 from nashflow._errors import InputError
 from nashflow.core import Game, Remap, Simplices
 from nashflow.core._arrays import is_traced
+from nashflow.dynamics._identity import Identity, settings_of
+from nashflow.games._routing._identity import network_identity
 from nashflow.games._routing._incidence import AbstractIncidence
 from nashflow.games._routing._kernels import readable
 from nashflow.games._routing._links import least_total, link_cost, link_potential
@@ -39,6 +42,7 @@ class RoutingGame(Game):
     plan: Plan = eqx.field(static=True)
     discover_every: int | None = eqx.field(static=True)
     stage: int = eqx.field(static=True, default=0)
+    daily_until: int = eqx.field(static=True, default=0)
 
     def __call__(self, x: Array) -> Array:
         return self.observe(x, jnp.zeros(()))
@@ -184,7 +188,9 @@ class RoutingGame(Game):
         travellers = self.plan.stages[stage]
         space = simplices(travellers, routes.forest, active)
         incidence = self.incidence.of(routes, travellers.network.n_links)
-        return RoutingGame(space, routes, incidence, self.plan, self.discover_every, stage)
+        return dataclasses.replace(
+            self, space=space, routes=routes, incidence=incidence, stage=stage
+        )
 
     # Hooks
 
@@ -202,6 +208,13 @@ class RoutingGame(Game):
     def refine_every(self) -> int | None:
         return self.discover_every
 
+    def next_refinement(self, done: int) -> int:
+        """Searches are counted from the latest change, or from the last of the daily ones."""
+        if done <= self.daily_until:
+            return done
+        first = max(self.daily_until, self.stage if self.stage <= done else 0)
+        return first + super().next_refinement(done - first)
+
     def refine(self, x: Array) -> tuple["RoutingGame", Remap]:
         """Drop routes that have died out, and add those that beat the known ones without noise."""
         measures, revision = discover(self.travellers, self.on_host, *self._by_run(x))
@@ -215,9 +228,33 @@ class RoutingGame(Game):
         return tuple(s for s in self.plan.stages if s > self.stage and self.discover_every)
 
     def change(self, x: Array, done: int) -> tuple["RoutingGame", Remap]:
-        """Drivers on a route that is now closed join their pair's others, or take the cheapest."""
+        """Drivers on a route that is now closed take the cheapest that is open."""
         revision = adapt(self.plan.stages[done], self.on_host.forest, *self._by_run(x))
-        return self._revised(x, revision, done, {})
+        game, remap = self._revised(x, revision, done, {})
+        return game, dataclasses.replace(remap, changed=True)
+
+    def without_schedule(self) -> "RoutingGame":
+        """The game of today alone, so that no day of a change or a search compiles anew."""
+        every = self.discover_every and 1
+        plan = self.plan.alone(self.stage)
+        return dataclasses.replace(self, plan=plan, discover_every=every, stage=0, daily_until=0)
+
+    def identity(self) -> Identity:
+        """What a stored run of this game was computed from. `threads` and `backend` are not."""
+        routes = digest(stack([self.on_host.forest]))
+        identity = settings_of(
+            objective=self.plan.objective,
+            populations=self.travellers.shares,
+            discover_every=self.discover_every,
+            daily_until=self.daily_until,
+            changed_at=self.stage,
+            # Which of two equal free-flow routes comes first is no data, and a file has its own.
+            routes=routes if self.discover_every is None else self.n_routes,
+        )
+        for step, travellers in self.plan.stages.items():
+            name = f"network after step {step}" if step else "network"
+            identity |= network_identity(travellers.network, name)
+        return identity | Identity(traces={"routes": routes})
 
     def snapshot(self) -> dict[str, Any]:
         forest = self.on_host.forest
@@ -225,7 +262,6 @@ class RoutingGame(Game):
             "room": np.array([forest.parent.size, forest.leaf.size]),
             "active": np.asarray(self.space.active),
             "stage": np.array(self.stage),
-            "digest": np.frombuffer(self.plan.digest.encode(), np.uint8),
         }
 
     def restore(self, saved: dict[str, Any]) -> "RoutingGame":
