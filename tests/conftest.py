@@ -2,7 +2,6 @@ import importlib.util
 import os
 import signal
 import sys
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -10,9 +9,7 @@ from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
 # Test problems are small, so compiling quickly and on one thread beats running quickly.
-# XLA aborts on a flag that it does not know, and later versions dropped this one.
-OLD_EMITTERS = " --xla_cpu_use_fusion_emitters=false" * version("jaxlib").startswith("0.10.")
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0" + OLD_EMITTERS)
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", "")  # Keep commands out of the user's cache.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A background job ignores Ctrl-C, so the tests of it would fail or run on for hours.

@@ -15,10 +15,8 @@ from ._trace import fingerprint, trace
 
 AnyFunction = TypeVar("AnyFunction", bound=Callable[..., Any])
 
-# Together these halve the time to compile, for code as fast. Later versions lack the second.
+# It compiles sooner, and the code is as fast.
 _OPTIONS = {"xla_llvm_disable_expensive_passes": True}
-if jax.__version_info__[:2] == (0, 10):
-    _OPTIONS["xla_cpu_use_fusion_emitters"] = False
 
 with jax.core.eval_context():
     _UNTRACED = get_opaque_trace_state()

@@ -15,7 +15,6 @@ from nashflow.core._checks import number, whole
 from nashflow.core._compile import is_eager, users_objects
 from nashflow.dynamics._arguments import game_of
 from nashflow.dynamics._derivatives import checked_result, with_finite_derivatives
-from nashflow.dynamics._loop import OPTIONS
 from nashflow.dynamics._traced import Traced
 from nashflow.learners import _blocks
 from nashflow.learners.geometry import Entropy
@@ -169,5 +168,4 @@ def _solve(flow: Any, times: Array, tol: Array, max_steps: int) -> Array:
     return checked_result(jax.vmap(flow.strategy)(solution.ys), reached, _NO_DERIVATIVE)
 
 
-_nested = eqx.filter_jit(_solve)  # JAX refuses compiler options inside another `jit`.
-_tuned = eqx.filter_jit(_solve, compiler_options=OPTIONS)  # type: ignore[call-overload]
+_compiled_solve = eqx.filter_jit(_solve)

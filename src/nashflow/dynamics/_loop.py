@@ -19,10 +19,6 @@ from nashflow.learners import layout
 
 _DRAWS = 2**15
 _LONGEST_BLOCK = 512
-# XLA 0.10 hands sums and products to YNNPACK. Its sums over simplices take up to three times as
-# long as XLA's own. The option is experimental, and XLA refuses one that it does not know.
-_ONLY_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
-OPTIONS = _ONLY_PRODUCTS if jax.__version_info__[:2] == (0, 10) else None
 
 Rows = dict[str, Array]
 
@@ -72,7 +68,7 @@ def _call(bound: Untraced, function: Callable[..., Chunk], *arguments: Any) -> C
     return bound(function, *arguments)
 
 
-_jitted = jax.jit(_call, static_argnums=1, compiler_options=OPTIONS)
+_jitted = jax.jit(_call, static_argnums=1)
 
 
 def begin(setup: Setup, runs: int | None, start: Array | None) -> Chunk:

@@ -43,7 +43,7 @@ def outcome(run: Run) -> Outcome:
 
     mean, measured = x.mean(axis=0), run.measures.get("step", [-1])[-1] == run.steps
     last = {k: v[..., -1] for k, v in run.measures.items()} if measured else game.survey(run.x)
-    measures = last if run.runs is None else game.of_run(0).survey(mean)
+    measures = last if run.runs is None else game.of_run(0).survey(mean)  # type: ignore[arg-type]
     flow, kind = load(mean), travellers.vehicle_class[routes.forest.pair]
     time = travellers.link_time(flow)
     steps, curves = _curves(run, last)
