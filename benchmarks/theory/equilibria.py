@@ -95,7 +95,7 @@ def best_responses(n: int) -> Row:
         f"`best_responses`, resource allocation, {n:,} users",
         lambda: np.asarray(nf.best_responses(game, x).gains),
         "SciPy minimize_scalar",
-        lambda: list(map(gain, costs, x, x.sum() - x)),
+        lambda: list(map(gain, costs, x, x.sum() - x, strict=True)),
         tolerance=1e-9,
     )
 

@@ -7,14 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.ccallback import CFunc
 from numba.core.runtime import rtsys
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
@@ -71,18 +69,18 @@ class _PackageCache(FunctionCache):
 def _cache_for(function: Callable[..., Any]) -> Any:
     try:
         return _PackageCache(function)
-    except (RuntimeError, OSError):  # nowhere to write, so each process compiles for itself
+    except RuntimeError, OSError:  # nowhere to write, so each process compiles for itself
         return NullCache()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     compiled._cache = _cache_for(function)
     return cast(Function, compiled)
 
 
-def subkernel(function: Function) -> Function:
+def subkernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call, and that allocates nothing.
 
     Without a Python wrapper it compiles faster, and without reference counts its array

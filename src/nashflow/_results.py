@@ -203,7 +203,7 @@ def last_run(folder: Path) -> Marks:
     """The files in a folder that nashflow wrote, and that are still as it wrote them."""
     try:
         recorded = dict(json.loads((folder / _OWN / "run.json").read_bytes())["files"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return {path.name: [_mark(path)] for path in _unrecorded(folder)}
     found = {path.name: _mark(path) for path in _files(folder) if path.name in recorded}
     return {name: [mark] for name, mark in found.items() if mark in recorded[name]}

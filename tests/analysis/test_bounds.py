@@ -34,7 +34,7 @@ def test_runs_on_random_networks_stay_under_their_bounds(seed, noise):
     game = random_game(seed)
     rates, decays = np.random.default_rng(seed).uniform(0.1, 0.9, (2, 3))
     geometries = np.roll(["euclidean", "smoothed", "euclidean"], seed).tolist()
-    learners = list(map(nf.DSMD, geometries, rates, decays))
+    learners = list(map(nf.DSMD, geometries, rates, decays, strict=True))
     record = *REGRETS, "x", "average"
     run = nf.play(game, learners, 3000, noise=noise, runs=30, record=record, at="log")
     best = nf.solve(game)

@@ -1,12 +1,9 @@
 """Results own their arrays, so that nothing changes one after it is made."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import jax
 import numpy as np
-
-_Tree = TypeVar("_Tree")
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,7 +15,7 @@ class Result:
             object.__setattr__(self, name, read_only(value))
 
 
-def read_only(tree: _Tree) -> _Tree:
+def read_only[Tree](tree: Tree) -> Tree:
     """`tree` with a read-only copy of each NumPy array that could be written to."""
     return jax.tree.map(lambda leaf: _sealed(leaf) if _can_change(leaf) else leaf, tree)
 

@@ -1,6 +1,6 @@
 """Exact arguments about quadratic forms, on the directions in which a set extends."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from ._extent import bounding_box
 LARGEST_SPECTRUM = 2000
 _BALANCING_SWEEPS = 8
 
-Axes: TypeAlias = np.ndarray | None
+type Axes = np.ndarray | None
 
 
 class Spectrum(NamedTuple):
@@ -34,10 +34,10 @@ class Hull(NamedTuple):
     units: np.ndarray
 
     @staticmethod
-    def of(space: AbstractSet) -> "Hull":
+    def of(space: AbstractSet) -> Hull:
         return Hull(*jax.device_get(_hull(space)))
 
-    def part(self, kept: np.ndarray) -> "Hull":
+    def part(self, kept: np.ndarray) -> Hull:
         """The hull of the coordinates that are `kept`."""
         return Hull(self.projector[np.ix_(kept, kept)], self.units[kept])
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,25 +11,22 @@ from nashflow.core import Game
 from nashflow.core._compile import stamp_of_objects
 from nashflow.core._kinks import Kink, kinks
 
-_Tree = TypeVar("_Tree")
-_Answer = TypeVar("_Answer")
-
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
-class _Static(Generic[_Answer]):
-    value: _Answer
+class _Static[Answer]:
+    value: Answer
 
 
-def once_per_program(question: Callable[[_Tree], _Answer]) -> Callable[[_Tree], _Answer]:
+def once_per_program[Tree, Answer](question: Callable[[Tree], Answer]) -> Callable[[Tree], Answer]:
     """Remember an answer that depends on no number, for all pytrees that trace alike."""
 
     @partial(jax.jit, static_argnums=1)
-    def ask(tree: _Tree, stamp: str) -> _Static[_Answer]:
+    def ask(tree: Tree, stamp: str) -> _Static[Answer]:
         return _Static(question(tree))
 
     @wraps(question)
-    def remembered(tree: _Tree) -> _Answer:
+    def remembered(tree: Tree) -> Answer:
         stamp = stamp_of_objects(tree)
         return question(tree) if stamp is None else ask.eval_shape(tree, stamp).value
 

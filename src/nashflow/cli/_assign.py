@@ -45,7 +45,7 @@ def assign(
 
 
 def _publish(
-    result: "Assignment",
+    result: Assignment,
     found: Findings,
     formats: Formats,
     results: Results,
@@ -63,7 +63,7 @@ def _publish(
     )
 
 
-def _print(result: "Assignment", found: Findings, results: Results, seconds: float) -> None:
+def _print(result: Assignment, found: Findings, results: Results, seconds: float) -> None:
     from nashflow.report._numbers import number
     from nashflow.report.page import _assignment as words
 
@@ -75,7 +75,7 @@ def _print(result: "Assignment", found: Findings, results: Results, seconds: flo
     print_summary(title.strip(), figures, [*result.notes, *found.notes], result.network)
 
 
-def summary_of(result: "Assignment | Outcome") -> dict[str, Any]:
+def summary_of(result: Assignment | Outcome) -> dict[str, Any]:
     """The entries of summary.json that describe one set of flows."""
     names = ("kind", "status", "converged", "relative_gap", "objective", "total_travel_time")
     classes = [

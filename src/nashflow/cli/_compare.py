@@ -44,7 +44,7 @@ def compare(
 
 
 def _publish(
-    comparison: "Comparison", formats: Formats, results: Results, seconds: dict[str, float]
+    comparison: Comparison, formats: Formats, results: Results, seconds: dict[str, float]
 ) -> None:
     from nashflow.report.page import _assignment, _comparison
 
@@ -66,7 +66,7 @@ def _publish(
     print_summary(title.strip(), figures, _assignment.all_notes(before, after), before.network)
 
 
-def _history(comparison: "Comparison") -> dict[str, Any]:
+def _history(comparison: Comparison) -> dict[str, Any]:
     before, after = comparison.before.history, comparison.after.history
     case = ["before"] * len(before["iteration"]) + ["after"] * len(after["iteration"])
     return {"case": case} | {name: [*before[name], *after[name]] for name in before}

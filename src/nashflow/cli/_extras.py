@@ -22,7 +22,7 @@ class Findings:
     writers: dict[str, Callable[[Path], None]] = field(default_factory=dict)
     summary: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    solved: list["Assignment"] = field(default_factory=list)
+    solved: list[Assignment] = field(default_factory=list)
 
     def add_table(self, name: str, columns: dict[str, Any]) -> None:
         self.writers[name] = partial(nf.roads.formats.write_csv, columns=columns)
@@ -61,7 +61,7 @@ class Extras:
         }
         return [name for name, wanted in asked.items() if wanted]
 
-    def check(self, network: "Network") -> None:
+    def check(self, network: Network) -> None:
         """Refuse, before solving, what the network cannot give."""
         if self.select_link:
             from nashflow.roads.modelling._naming import LinkNames
@@ -71,7 +71,7 @@ class Extras:
             network.cost.marginal()
 
     def work_out(
-        self, result: "Assignment", solving: Solving, found: Findings, results: Results
+        self, result: Assignment, solving: Solving, found: Findings, results: Results
     ) -> None:
         """Add to the findings whatever was asked for. One part that fails stops no other."""
         if self.skims:
@@ -83,19 +83,19 @@ class Extras:
         if self.price_of_anarchy or self.marginal_tolls:
             results.attempt("the optimum", lambda: self._add_optimum(result, solving, found))
 
-    def _add_routes(self, result: "Assignment", found: Findings) -> None:
+    def _add_routes(self, result: Assignment, found: Findings) -> None:
         routes = nf.roads.route_flows(result)
         found.add_table("routes.csv", routes.table())
         found.notes.append(routes.caveat)
 
-    def _add_selection(self, result: "Assignment", found: Findings) -> None:
+    def _add_selection(self, result: Assignment, found: Findings) -> None:
         selection = nf.roads.select_link(result, self.select_link)
         found.add_table("selected-links.csv", selection.table())
         found.add_table("selected-pairs.csv", selection.pair_table())
         found.summary["selected_flow"] = selection.total
         found.notes.append(selection.caveat)
 
-    def _add_skims(self, result: "Assignment", found: Findings) -> None:
+    def _add_skims(self, result: Assignment, found: Findings) -> None:
         names = [vehicles.name for vehicles in result.network.classes]
         each = {name: nf.roads.skims(result, name) for name in names}
         matrices = {
@@ -110,7 +110,7 @@ class Extras:
             write = nf.roads.formats.write_omx
             found.writers["skims.omx"] = lambda path: write(path, skims.zone_ids, matrices)
 
-    def _add_optimum(self, result: "Assignment", solving: Solving, found: Findings) -> None:
+    def _add_optimum(self, result: Assignment, solving: Solving, found: Findings) -> None:
         from nashflow.roads.modelling._optimum import Anarchy
 
         solved = {result.kind: result}

@@ -127,7 +127,7 @@ class NetworkInput:
         bool | None, Option("--allow-overload", help="Accept flows of hundreds of times capacity.")
     ] = None
 
-    def read(self) -> "Network":
+    def read(self) -> Network:
         """Read the network."""
         options: dict[str, Any] = asdict(self) | {
             "columns": named_values("--column", self.columns, str),

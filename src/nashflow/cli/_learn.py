@@ -90,7 +90,7 @@ class Learning:
     def specs(self) -> list[str]:
         return self.learner or ["hedge"]
 
-    def changes(self, scenario: "Scenario | None") -> dict[int, Any]:
+    def changes(self, scenario: Scenario | None) -> dict[int, Any]:
         """When the scenario, if any, begins."""
         if scenario is None:
             if self.at is not None:
@@ -106,7 +106,7 @@ class Learning:
             )
         return {at: scenario}
 
-    def game(self, network: "Network", changes: dict[int, Any]) -> "RoutingGame":
+    def game(self, network: Network, changes: dict[int, Any]) -> RoutingGame:
         return nf.games.routing(
             network,
             "all" if self.routes == "all" else None,
@@ -118,7 +118,7 @@ class Learning:
             threads=self.threads,
         )
 
-    def play(self, game: "RoutingGame", learners: list[Any]) -> "Run":
+    def play(self, game: RoutingGame, learners: list[Any]) -> Run:
         """The run as far as it got, even if it was interrupted."""
         self._check_memory(game)
         with progress_bar("Learning", self.steps) as show:
@@ -143,13 +143,13 @@ class Learning:
             except Interrupted as stop:
                 return stop.result
 
-    def say_how_it_began(self, run: "Run") -> None:
+    def say_how_it_began(self, run: Run) -> None:
         if run.resumed_at:
             print_summary(f"Resumed from the checkpoint at step {run.resumed_at:,}.", {})
         elif self.checkpoint is not None:
             print_summary(f"Started afresh: {self.checkpoint} held no checkpoint of this run.", {})
 
-    def _check_memory(self, game: "RoutingGame") -> None:
+    def _check_memory(self, game: RoutingGame) -> None:
         """Refuse at once what is sure not to fit, since the system would kill it later."""
         numbers = _LEAST_NUMBERS_PER_ROUTE * game.size + (self.drivers or 0) * game.n_players
         needed = 8 * self.runs * numbers
@@ -169,7 +169,7 @@ class Learning:
             return nf.Bandit(drivers=self.drivers)
         return self.drivers and nf.Drivers(self.drivers)
 
-    def _records(self, game: "RoutingGame") -> dict[str, Any]:
+    def _records(self, game: RoutingGame) -> dict[str, Any]:
         """Discovery measures as it goes. Fixed routes do not, and a scenario wants every day."""
         from nashflow.games._routing._outcome import CURVES
 
@@ -215,7 +215,7 @@ def learn(
 
 
 def _publish(
-    result: "Outcome",
+    result: Outcome,
     learning: Learning,
     formats: Formats,
     held: Results,

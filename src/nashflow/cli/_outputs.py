@@ -36,7 +36,7 @@ class Formats:
         usual = ["links.csv", "summary.json", "history.csv", *["report.html"] * self.report]
         return usual + [FORMAT_FILES[name] for name in self.others()]
 
-    def folder(self, out: Path, network: "Network", inputs: list[Path], *more: str) -> Results:
+    def folder(self, out: Path, network: Network, inputs: list[Path], *more: str) -> Results:
         """The folder for these files and `more`. What cannot be drawn is refused before solving."""
         from nashflow.roads._shapes import coordinate_system
 
@@ -49,7 +49,7 @@ class Formats:
     def publish(
         self,
         results: Results,
-        network: "Network",
+        network: Network,
         page: Callable[[Path], None],
         extras: Mapping[str, Callable[[Path], None]] | None = None,
         *,
@@ -65,7 +65,7 @@ class Formats:
         publish(results, links, history, {**summary, **inputs_of(network)}, writers)
 
 
-def inputs_of(network: "Network") -> dict[str, Any]:
+def inputs_of(network: Network) -> dict[str, Any]:
     """The entry of a summary that accounts for each file and column."""
     inputs = [
         vars(one) | {"columns": [u._asdict() for u in one.columns]} for one in network.account

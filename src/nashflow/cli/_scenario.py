@@ -37,7 +37,7 @@ class ScenarioInput:
         """The input files, which results must not replace."""
         return [self.scenario] if self.scenario else []
 
-    def read(self) -> "Scenario | None":
+    def read(self) -> Scenario | None:
         """The scenario, or None if no option asks for one."""
         tolls = named_values("--toll", self.toll, finite)
         given: dict[str, Any] = {"close": self.close, "tolls": tolls, "demand_scale": self.growth}
@@ -48,7 +48,7 @@ class ScenarioInput:
             return nf.roads.Scenario.read(self.scenario)
         return nf.roads.Scenario(self._name(), **given) if given else None
 
-    def apply(self, network: "Network") -> "Network":
+    def apply(self, network: Network) -> Network:
         """The network as changed; itself if nothing changes."""
         scenario = self.read()
         return network if scenario is None else scenario.apply(network)

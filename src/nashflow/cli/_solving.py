@@ -28,7 +28,7 @@ DropUnreachable = Annotated[
 
 
 @contextmanager
-def loading(inputs: NetworkInput, watch: Stopwatch) -> Iterator["Network"]:
+def loading(inputs: NetworkInput, watch: Stopwatch) -> Iterator[Network]:
     """Yield the network with the solver's kernels at hand, and say if any has to be compiled.
 
     The network comes first, so that bad input does not wait for the solver to compile.
@@ -56,7 +56,7 @@ class Solving:
     max_iterations: Annotated[int, Option(min=1, help="Give up after this many.")] = 1000
     drop_unreachable: DropUnreachable = False
 
-    def solve(self, title: str, network: "Network", **changes: Any) -> "Assignment":
+    def solve(self, title: str, network: Network, **changes: Any) -> Assignment:
         """The assignment as far as it got, even if it fell short or was interrupted."""
         with progress_bar(title, 1) as show:
             options = asdict(self) | changes
@@ -72,7 +72,7 @@ class Solving:
 
         return progress
 
-    def require(self, *results: "Assignment") -> None:
+    def require(self, *results: Assignment) -> None:
         """Raise, for the exit code, unless every result converged."""
         if any(result.status == "interrupted" for result in results):
             raise KeyboardInterrupt

@@ -82,7 +82,7 @@ def _sweep(study: Path, workers: int | None, scheduler: str | None, out: Path) -
         )
 
 
-def _outcomes(table: "DataFrame") -> dict[str, str]:
+def _outcomes(table: DataFrame) -> dict[str, str]:
     """How each of the first tasks ended."""
     tasks = table.groupby(["scenario", "learner", "rate", "noise"], sort=False, dropna=False)
     lines = {}

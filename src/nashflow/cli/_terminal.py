@@ -87,7 +87,7 @@ def print_summary(
     title: str,
     figures: Mapping[str, str],
     notes: Iterable[str] = (),
-    network: "Network | None" = None,
+    network: Network | None = None,
 ) -> None:
     """Print a title, a column of labelled figures, the network's files, and the notes."""
     width = max(map(len, figures), default=0)
@@ -96,7 +96,7 @@ def print_summary(
     click.echo("\n".join([*lines, *(f"Note: {with_flags(note)}" for note in notes)]))
 
 
-def _account(network: "Network") -> Iterator[str]:
+def _account(network: Network) -> Iterator[str]:
     for one in (one for one in network.account if one.used_as):
         used = f": {', '.join(one.used)}" * bool(one.used)
         unused = f" Unused: {_some(one.unused)}." * bool(one.unused)

@@ -4,7 +4,7 @@ import contextvars
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import equinox as eqx
 import jax
@@ -12,8 +12,6 @@ import numpy as np
 from jax.extend.core import get_opaque_trace_state
 
 from ._trace import fingerprint, trace
-
-AnyFunction = TypeVar("AnyFunction", bound=Callable[..., Any])
 
 # It compiles sooner, and the code is as fast.
 _OPTIONS = {"xla_llvm_disable_expensive_passes": True}
@@ -126,7 +124,7 @@ def compiled(
     return call
 
 
-def compiled_alone(function: AnyFunction) -> AnyFunction:
+def compiled_alone[AnyFunction: Callable[..., Any]](function: AnyFunction) -> AnyFunction:
     """A method that is compiled when Python calls it, unless its object is all NumPy.
 
     It is inlined into any program that is being traced.

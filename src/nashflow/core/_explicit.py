@@ -1,6 +1,6 @@
 """Maps that are plain NumPy data, so that they can be solved and classified without compiling."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ class Dense(NamedTuple):
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.matrix @ x + self.offset
 
-    def dense(self) -> "Dense":
+    def dense(self) -> Dense:
         return self
 
 
@@ -47,4 +47,4 @@ class Bilinear(NamedTuple):
         return Dense(np.block(blocks), np.zeros(m + n))
 
 
-Explicit: TypeAlias = Dense | Aggregate | Bilinear
+type Explicit = Dense | Aggregate | Bilinear

@@ -33,7 +33,7 @@ class Function(eqx.Module):
 
     scalars: Array
     arrays: list[Array]
-    program: "Program" = eqx.field(static=True)
+    program: Program = eqx.field(static=True)
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Program:
     @staticmethod
     def of(
         function: Callable[..., Any], arguments: Sequence[Any]
-    ) -> tuple["Program", np.ndarray, list[Any]]:
+    ) -> tuple[Program, np.ndarray, list[Any]]:
         """The program of `function`, and the scalars and arrays that it takes first."""
         blanks = jax.tree.map(_blank_like, tuple(arguments))
         traced, output = trace(function, *blanks)
@@ -103,7 +103,7 @@ class Program:
     def __repr__(self) -> str:
         return f"Program({self.fingerprint.digest[:32]})"
 
-    def __deepcopy__(self, _: object) -> "Program":
+    def __deepcopy__(self, _: object) -> Program:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -69,7 +69,7 @@ class Game(Extensible):
         spaces: Sequence[Any],
         *,
         parameters: Any = None,
-    ) -> "Game":
+    ) -> Game:
         """A game from JAX cost functions, differentiated automatically.
 
         Args:
@@ -90,7 +90,7 @@ class Game(Extensible):
         *,
         parameters: Any = None,
         contribution: Callable[..., Any] | None = None,
-    ) -> "Game":
+    ) -> Game:
         """Many players who share `cost(own, total)`, evaluated in time linear in their number.
 
         `total` sums `contribution(own)` (by default the strategy itself) over all players, the
@@ -104,7 +104,7 @@ class Game(Extensible):
     @staticmethod
     def minimax(
         objective: Callable[..., Any], minimizer: Any, maximizer: Any, *, parameters: Any = None
-    ) -> "Game":
+    ) -> Game:
         """The zero-sum game min over x in `minimizer`, max over y in `maximizer`, of V(x, y)."""
         from .forms import minimax
 
@@ -113,7 +113,7 @@ class Game(Extensible):
     @staticmethod
     def from_map(
         field: Callable[..., Any], space: Any, *, parameters: Any = None, black_box: bool = False
-    ) -> "Game":
+    ) -> Game:
         """A game from F itself, which takes and returns one flat vector.
 
         `space` is the joint set, or a list with one set per player. With `black_box`, `field` may
@@ -124,7 +124,7 @@ class Game(Extensible):
         return from_map(field, space, parameters, black_box)
 
     @staticmethod
-    def affine(matrix: Any, offset: Any, space: Any = None) -> "Game":
+    def affine(matrix: Any, offset: Any, space: Any = None) -> Game:
         """The game F(x) = matrix @ x + offset. The matrix may be dense or SciPy sparse.
 
         `space` is the joint set (all of space by default) or a list with one set per player. A
@@ -283,7 +283,7 @@ class Game(Extensible):
         x = self._vector(x)
         return jnp.linalg.norm(self.space.natural_map(x, self(x)))
 
-    def own_equilibrium(self, tol: float) -> "tuple[Game, Array] | None":
+    def own_equilibrium(self, tol: float) -> tuple[Game, Array] | None:
         """The result of the game's own solver, if it has one.
 
         It is a game (this one, or a refinement) and a strategy of it whose `gap` is at most `tol`
@@ -300,7 +300,7 @@ class Game(Extensible):
         """The first number of steps, from `done` on, after which a refining game refines."""
         return done + -done % (self.refine_every or 1)
 
-    def refine(self, x: Array) -> "tuple[Game, Remap]":
+    def refine(self, x: Array) -> tuple[Game, Remap]:
         """A game with other coordinates, suited to play near `x`. Runs on the host."""
         raise NotImplementedError("A game that sets `refine_every` must define `refine`.")
 
@@ -313,7 +313,7 @@ class Game(Extensible):
         """The numbers of steps after which a refining game becomes another."""
         return ()
 
-    def change(self, x: Array, done: int) -> "tuple[Game, Remap]":
+    def change(self, x: Array, done: int) -> tuple[Game, Remap]:
         """The game after `done` steps, one of `change_steps`. Runs on the host."""
         raise NotImplementedError("A game that sets `change_steps` must define `change`.")
 

@@ -44,17 +44,17 @@ class Players:
     runs: tuple[tuple[Form, int], ...]
 
     @staticmethod
-    def of_forms(forms: Iterable[Form]) -> "Players":
+    def of_forms(forms: Iterable[Form]) -> Players:
         return Players(tuple((form, len(list(run))) for form, run in itertools.groupby(forms)))
 
     @staticmethod
-    def of_shapes(shapes: Iterable[int | Sequence[int]]) -> "Players":
+    def of_shapes(shapes: Iterable[int | Sequence[int]]) -> Players:
         """Players who each choose one array: `()` is a scalar and `3` a vector."""
         leaf = jax.tree.structure(0)
         return Players.of_forms(Form(leaf, (tuple(np.atleast_1d(s).tolist()),)) for s in shapes)
 
     @staticmethod
-    def scalars(count: int) -> "Players":
+    def scalars(count: int) -> Players:
         """`count` players who each choose one number."""
         return Players(((Form(jax.tree.structure(0), ((),)), count),))
 

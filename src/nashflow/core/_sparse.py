@@ -31,12 +31,12 @@ class SparseMatrix(eqx.Module):
         return len(self.shape)
 
     @staticmethod
-    def of_entries(rows: Any, columns: Any, values: Any, shape: tuple[int, ...]) -> "SparseMatrix":
+    def of_entries(rows: Any, columns: Any, values: Any, shape: tuple[int, ...]) -> SparseMatrix:
         """The matrix with `values` at (`rows`, `columns`), in runs of one."""
         return SparseMatrix(values[:, None], columns[:, None], rows, shape)
 
     @staticmethod
-    def zeros(size: int) -> "SparseMatrix":
+    def zeros(size: int) -> SparseMatrix:
         """The square matrix without entries."""
         none = np.zeros(0, int)
         return SparseMatrix.of_entries(none, none, np.zeros(0), (size, size))
@@ -53,11 +53,11 @@ class SparseMatrix(eqx.Module):
         return jax.ops.segment_sum((self.values * gathered).sum(axis=1), self.rows, self.shape[0])
 
     @property
-    def T(self) -> "SparseMatrix":
+    def T(self) -> SparseMatrix:
         rows, columns, values = entries(self)
         return SparseMatrix.of_entries(columns, rows, values, self.shape[::-1])
 
-    def squared(self) -> "SparseMatrix":
+    def squared(self) -> SparseMatrix:
         """The matrix of squared entries."""
         return SparseMatrix(self.values**2, self.columns, self.rows, self.shape)
 

@@ -1,17 +1,15 @@
 """Refusing a derivative that is NaN or infinite, in forward and in reverse mode."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-Tree = TypeVar("Tree")
 
-
-def with_finite_derivatives(tree: Tree, message: str) -> Tree:
+def with_finite_derivatives[Tree](tree: Tree, message: str) -> Tree:
     """`tree` itself. A tangent or cotangent that passes through it and is not finite raises.
 
     Forward mode needs this on the results of a computation, and reverse mode on its arguments.

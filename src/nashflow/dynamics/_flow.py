@@ -12,7 +12,7 @@ from nashflow._errors import InputError, NotConverged
 from nashflow.core import Game
 from nashflow.core._arrays import is_traced, numbers
 from nashflow.core._checks import number, whole
-from nashflow.core._compile import is_eager, users_objects
+from nashflow.core._compile import users_objects
 from nashflow.dynamics._arguments import game_of
 from nashflow.dynamics._derivatives import checked_result, with_finite_derivatives
 from nashflow.dynamics._traced import Traced
@@ -126,8 +126,7 @@ def _integrate(kind: Any, game: Game, times: Any, start: Any, tol: Any, limit: i
     flow, times = with_finite_derivatives((kind(game, start), times), _NO_DERIVATIVE)
     if users_objects((game, game.space)):
         flow = _TracedFlow(flow)
-    solve = _tuned if is_eager() else _nested
-    x = solve(flow, times, tol, whole("max_steps", limit))
+    x = _compiled_solve(flow, times, tol, whole("max_steps", limit))
     if not is_traced(x) and not (finite := np.isfinite(x).all(axis=1)).all():
         reached = int(finite.argmin())
         raise NotConverged(

@@ -131,7 +131,7 @@ def _converted(learner: Any, former: Any, space: Any, state: Any) -> Any:
     """The state of `learner` that goes on from the `state` of `former`."""
     if isinstance(learner, Apart):
         parts = learner.learners, former.learners, space.factors, state.states
-        return JointState(state.x, tuple(map(_converted, *parts)))
+        return JointState(state.x, tuple(map(_converted, *parts, strict=True)))
     several = isinstance(former, Overlaid)
     if not isinstance(learner, Mapped):
         lone = several and not isinstance(learner, Overlaid)

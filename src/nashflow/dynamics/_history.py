@@ -17,7 +17,7 @@ class _Origin(NamedTuple):
     coordinates: np.ndarray
     groups: np.ndarray
 
-    def then(self, later: "_Origin") -> "_Origin":
+    def then(self, later: _Origin) -> _Origin:
         return _Origin(*(_gather(a, b, -1) for a, b in zip(self, later, strict=True)))
 
 

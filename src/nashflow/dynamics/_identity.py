@@ -44,7 +44,7 @@ class Identity:
     traces: dict[str, str] = field(default_factory=dict)
     software: str = field(default_factory=_software)
 
-    def __or__(self, other: "Identity") -> "Identity":
+    def __or__(self, other: Identity) -> Identity:
         return Identity(
             self.settings | other.settings, self.values | other.values, self.traces | other.traces
         )
@@ -61,7 +61,7 @@ class Identity:
         rough = (f"{round(mixed / (size or 1), 6) + 0.0} {size:.6g};" for mixed, size in sketches)
         return f"{self.family}-{digest(rough)[:8]}"
 
-    def difference(self, other: "Identity") -> str | None:
+    def difference(self, other: Identity) -> str | None:
         """The name of something in which the two differ, or None if they are the same work."""
         for name in sorted(self.settings.keys() | other.settings.keys()):
             if _text(self.settings.get(name)) != _text(other.settings.get(name)):

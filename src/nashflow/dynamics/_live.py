@@ -102,7 +102,7 @@ class Live:
         """Write the state to a versioned archive of plain arrays, atomically."""
         _store.write(path, self._driver, self._identity)
 
-    def load(self, path: str | Path) -> "Live":
+    def load(self, path: str | Path) -> Live:
         """Go on from the state that a `Live` with the same arguments saved. Returns itself.
 
         If it raises, nothing has changed.

@@ -41,7 +41,7 @@ class Compiled:
     """
 
     def __init__(
-        self, setup: Setup, runs: int | None, start: Array | None, like: "Compiled | None" = None
+        self, setup: Setup, runs: int | None, start: Array | None, like: Compiled | None = None
     ) -> None:
         """A refinement that has the shapes of the one before, `like`, keeps its traces."""
         setup = setup.without_schedule()

@@ -178,7 +178,9 @@ def _window_sums(moves: np.ndarray, clock: np.ndarray, span: float) -> np.ndarra
         cuts = np.unique([starts, stops])
         highs, lows = (f.reduceat(sums, cuts[:-1] - first) for f in (np.maximum, np.minimum))
         before = sums[starts - first] - moves[starts]
-        windows = zip(map(slice, *np.searchsorted(cuts, [starts, stops])), before, strict=True)
+        windows = zip(
+            map(slice, *np.searchsorted(cuts, [starts, stops]), strict=True), before, strict=True
+        )
         return np.mean([max((highs[w] - b).max(), (b - lows[w]).max()) for w, b in windows])
 
     return np.array([around(0, rounds // 100), around(rounds // 2, rounds * 3 // 4)])

@@ -75,7 +75,7 @@ class Recorder(eqx.Module):
     functions: tuple[tuple[str, Measure], ...] = eqx.field(static=True, default=())
 
     @staticmethod
-    def of(record: Record) -> "Recorder":
+    def of(record: Record) -> Recorder:
         """The recorder for `play`'s `record`."""
         items = record if isinstance(record, list | tuple | set) else [record]
         own = {k: f for item in items if isinstance(item, Mapping) for k, f in item.items()}
@@ -99,7 +99,7 @@ class Recorder(eqx.Module):
         """The functions but for any of the library's own."""
         return {name: f for name, f in self.functions if not _is_ours(f)}
 
-    def without_functions(self) -> "Recorder":
+    def without_functions(self) -> Recorder:
         """One that has their names alone, to stand beside their trace."""
         return Recorder((*self.names, *dict(self.functions)))
 

@@ -75,7 +75,7 @@ def _check_one_set(games: Sequence[Game]) -> None:
         leaves = jax.tree.leaves(game.space)
         if game.space is games[0].space or is_traced((first, leaves)):
             continue
-        if len(leaves) != len(first) or not all(map(np.array_equal, leaves, first)):
+        if len(leaves) != len(first) or not all(map(np.array_equal, leaves, first, strict=True)):
             raise InputError(f"Game {k} has another set than game 0. All rounds must share one.")
 
 

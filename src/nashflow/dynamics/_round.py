@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -19,7 +19,6 @@ from nashflow.dynamics.feedback import AbstractFeedback, Full, Turn
 from nashflow.learners import AbstractLearner
 from nashflow.learners._blocks import masked
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 Draws = tuple[Any, Array | None]
 
 
@@ -35,11 +34,11 @@ class Carry(NamedTuple):
     memory: Any
 
 
-def _traceable(method: Method) -> Method:
+def _traceable[Method: Callable[..., Any]](method: Method) -> Method:
     """Marks a method of `Setup` that may run a user's code. Its trace, if any, takes its place."""
 
     @wraps(method)
-    def call(self: "Setup", *arguments: Any) -> Any:
+    def call(self: Setup, *arguments: Any) -> Any:
         return self.traces.get(method.__name__, method)(self.untraced(), *arguments)
 
     return cast(Method, call)
@@ -155,10 +154,10 @@ class Setup(eqx.Module):
         exact = is_exact(self.feedback, self.noise)
         return played._replace(game=game, online=self.online, exact=exact)
 
-    def untraced(self) -> "Setup":
+    def untraced(self) -> Setup:
         return dataclasses.replace(self, traces={})
 
-    def without_schedule(self) -> "Setup":
+    def without_schedule(self) -> Setup:
         """Less what only the host needs of a refining game, if that game can leave it out."""
         if not hasattr(self.game, "without_schedule"):
             return self
@@ -172,11 +171,11 @@ class Setup(eqx.Module):
         own = isinstance(self.space, Simplices) and self.space.active.ndim == 2
         return self.space.active if own else None  # type: ignore[attr-defined]
 
-    def with_mask(self, mask: Any) -> "Setup":
+    def with_mask(self, mask: Any) -> Setup:
         """The setup of the run that knows the actions in `mask`."""
         return eqx.tree_at(lambda s: (s.game.space.active, s.space.active), self, (mask, mask))
 
-    def pooled(self) -> "Setup":
+    def pooled(self) -> Setup:
         """The setup of a run that knows every action that any run of the batch does."""
         return self if self.masks is None else self.with_mask(np.asarray(self.masks).any(axis=0))
 

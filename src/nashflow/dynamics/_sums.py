@@ -22,16 +22,16 @@ class Regret(NamedTuple):
     weight: Array
 
     @staticmethod
-    def zero(x: Array) -> "Regret":
+    def zero(x: Array) -> Regret:
         return Regret(*[jnp.zeros_like(x)] * 3)
 
-    def add(self, space: AbstractSet, x: Array, loss: Array, weight: Array | float) -> "Regret":
+    def add(self, space: AbstractSet, x: Array, loss: Array, weight: Array | float) -> Regret:
         weights = self.weight + weight
         if isinstance(space, Simplices):
             return Regret(self.losses + weight * _blocks.excess(space, x, loss), self.paid, weights)
         return Regret(self.losses + weight * loss, self.paid + weight * x * loss, weights)
 
-    def remap(self, space: Simplices, remap: Remap) -> "Regret":
+    def remap(self, space: Simplices, remap: Remap) -> Regret:
         weight = space.spread(jnp.maximum(space.max(remap.coordinates(self.weight)), 0.0))
         return Regret(remap.coordinates(self.losses), remap.coordinates(self.paid), weight)
 

@@ -7,7 +7,7 @@ therefore traced afresh in each call, and only that trace reaches `jit`.
 
 import copy
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -15,8 +15,6 @@ import numpy as np
 
 from nashflow.core._compile import is_eager, users_objects
 from nashflow.core._function import Function
-
-Tree = TypeVar("Tree")
 
 
 class Traced(eqx.Module):
@@ -71,7 +69,7 @@ def arrays_of(tree: Any) -> list[Any]:
     return [leaf for leaf in jax.tree.leaves(tree) if _is_array(leaf)]
 
 
-def with_own_arrays(tree: Tree) -> Tree:
+def with_own_arrays[Tree](tree: Tree) -> Tree:
     """`tree`, with copies of what a caller could change: a list, and their objects' arrays."""
     if any(isinstance(leaf, np.ndarray) for leaf in jax.tree.leaves(users_objects(tree))):
         return jax.tree.map(lambda a: a.copy() if isinstance(a, np.ndarray) else a, tree)

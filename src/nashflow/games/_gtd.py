@@ -62,7 +62,7 @@ class Transitions(eqx.Module):
         """A, b and the features' second moment C. The values' weights solve A w = b."""
         return _moments(self)
 
-    def stream(self, method: Callable[["Transitions"], Game]) -> Online:
+    def stream(self, method: Callable[[Transitions], Game]) -> Online:
         """One step a round, over and over, as `gtd`, `gtd2` or `td` sees it.
 
         OMoD on it is that method's usual update from samples.

@@ -55,7 +55,7 @@ class AbstractLearner(Extensible):
 
     guarantees: ClassVar[frozenset[str]] = frozenset()
 
-    def prepare(self, setting: Setting) -> "AbstractLearner":
+    def prepare(self, setting: Setting) -> AbstractLearner:
         """Refuse a set that does not suit this learner, and settle its defaults."""
         return self
 

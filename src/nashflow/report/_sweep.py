@@ -19,7 +19,7 @@ _MOST_LINES = 24
 _MOST_PANELS = 6
 
 
-def plot_sweep(table: "DataFrame", path: str | Path | None = None, measure: str = "") -> Figure:
+def plot_sweep(table: DataFrame, path: str | Path | None = None, measure: str = "") -> Figure:
     """Draw a sweep's table: a row of panels for each scenario, a column for each noise level.
 
     Each learner and rate is a line, the mean over seeds, in a band from the least to the greatest.
@@ -42,7 +42,7 @@ def plot_sweep(table: "DataFrame", path: str | Path | None = None, measure: str 
             part = table[(table["scenario"] == scenario) & (table["noise"] == level)]
             _panel(axes[row, column], part.dropna(axis="columns", how="all"), measure, looks)
         handles = [Line2D([], [], **look) for look in looks.values()]
-        labels = list(map(_label, lines["learner"], lines["rate"]))[:_MOST_LINES]
+        labels = list(map(_label, lines["learner"], lines["rate"], strict=True))[:_MOST_LINES]
         _lines.legend_of(drawing, handles, labels, columns=2 * shape[1])
         if shape != (len(scenarios), len(levels)) or len(looks) < len(lines):
             drawing.suptitle("Part of the sweep: the table holds the rest")
@@ -53,7 +53,7 @@ def _label(learner: str, rate: float) -> str:
     return literal(learner if math.isnan(rate) else f"{learner}, rate {rate:g}")
 
 
-def _panel(axes: Any, table: "DataFrame", measure: str, looks: dict[int, Any]) -> None:
+def _panel(axes: Any, table: DataFrame, measure: str, looks: dict[int, Any]) -> None:
     measure = measure or next((name for name in _GAPS if name in table), "residual")
     if measure not in table:
         axes.text(0.5, 0.5, "No results", ha="center", transform=axes.transAxes)

@@ -1,14 +1,12 @@
 """Values that never change after they are made, whatever becomes of what they were made from."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from nashflow._errors import InputError
-
-Item = TypeVar("Item")
 
 
 class Frozen:
@@ -30,7 +28,7 @@ class Frozen:
         for name in (name for name in names if getattr(self, name) is not None):
             try:
                 self._set(**{name: np.asarray(getattr(self, name), dtype)})
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(f"`{name}` is not an array of numbers. Give one.") from None
 
 
@@ -53,7 +51,7 @@ def _refuse(*_: object, **__: object) -> NoReturn:
     raise TypeError("This is read-only. Make a changed copy with `dataclasses.replace`.")
 
 
-class _FrozenDict(dict[Any, Item]):
+class _FrozenDict[Item](dict[Any, Item]):
     """A real dict, which pandas and JSON take as they do not take a `MappingProxyType`."""
 
     __setitem__ = __delitem__ = __ior__ = _refuse
@@ -63,7 +61,7 @@ class _FrozenDict(dict[Any, Item]):
         return _owned, (dict(self),)
 
 
-class _FrozenList(list[Item]):
+class _FrozenList[Item](list[Item]):
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
     append = clear = extend = insert = pop = remove = reverse = sort = _refuse
 

@@ -66,7 +66,7 @@ class Shapes(Frozen):
         return type(self)(points, self.first)
 
 
-def coordinate_system(crs: str | None) -> "CRS":
+def coordinate_system(crs: str | None) -> CRS:
     """The system of this name, which must be tied to the Earth."""
     import pyproj
 

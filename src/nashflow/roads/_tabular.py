@@ -20,7 +20,7 @@ class Tabular(Frozen, ABC):
     def table(self) -> Table:
         """Named columns of equal length, with the user's own ids."""
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """`table` as a pandas DataFrame."""
         import pandas as pd
 

@@ -6,17 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from nashflow._errors import InputError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_order(
+def in_order[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
     """Like `map`, on `threads` threads, of which the caller is one whenever it would have to wait.
@@ -55,7 +52,7 @@ def in_order(
         todo.clear()
 
 
-def meanwhile(work: Callable[[], Result], threads: int) -> Callable[[], Result]:
+def meanwhile[Result](work: Callable[[], Result], threads: int) -> Callable[[], Result]:
     """Start `work` on another thread, if there may be one. Returns a call that waits for it."""
     if threads > 1:
         return _pool(threads - 1, os.getpid()).submit(work).result

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -72,7 +72,7 @@ class Inequality(eqx.Module):
         self.player = player
 
 
-Constraints: TypeAlias = Linear | Inequality | Sequence[Linear | Inequality]
+type Constraints = Linear | Inequality | Sequence[Linear | Inequality]
 
 
 class Curved(eqx.Module):

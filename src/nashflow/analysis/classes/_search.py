@@ -98,7 +98,7 @@ class Search:
         signs = np.random.default_rng(self.seed).choice([-1, 1], plain.shape)
         disturbed = jax.device_get(_evaluate(self.game, plain * (1 + ROUNDING * signs)))
         spread = np.where(np.ptp(plain, axis=0) > 0, plain.std(0), 1)
-        return Scales(self.center, spread, *map(_size, values, disturbed))
+        return Scales(self.center, spread, *map(_size, values, disturbed, strict=True))
 
     @cached_property
     def hull(self) -> Hull:

@@ -65,7 +65,7 @@ class Descent:
 
     def _choose(self, blocks: np.ndarray, chosen: Point, other: Point) -> Point:
         taken = blocks[self._block]
-        return Point(*map(np.where, (taken, blocks, taken), chosen, other))
+        return Point(*map(np.where, (taken, blocks, taken), chosen, other, strict=True))
 
     def _descend(self, start: np.ndarray) -> Point:
         """Projected gradient descent with Barzilai-Borwein steps, cut back until the loss falls."""

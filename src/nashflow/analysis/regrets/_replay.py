@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import equinox as eqx
 import jax
@@ -23,9 +23,6 @@ from nashflow.dynamics import Online, Run
 from nashflow.dynamics._rosters import Roster
 from nashflow.dynamics._run import check_run
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
-
 _NUMBERS_AT_ONCE = 2**21  # A game of shared costs takes size^2 numbers to evaluate
 _WIDEST_BATCH = 32
 
@@ -44,7 +41,7 @@ class Replay(eqx.Module):
     batches: tuple[Array, Array] | None = None
 
     @staticmethod
-    def of(run: Run) -> "Replay":
+    def of(run: Run) -> Replay:
         if run.game.refine_every is not None:
             raise InputError("This run's game added actions as it went. Play it with fixed ones.")
         if "x" not in run.history or not run.steps or len(run.history["x"]) != run.steps:
@@ -125,13 +122,13 @@ class Replay(eqx.Module):
         return self.plays if given == "played" else on_device(concatenated([plays[:1], plays[:-1]]))
 
 
-def each_run(
-    function: Callable[Concatenate[Run, _Arguments], _Result],
-) -> Callable[Concatenate[Run, _Arguments], _Result]:
+def each_run[**Arguments, Result](
+    function: Callable[Concatenate[Run, Arguments], Result],
+) -> Callable[Concatenate[Run, Arguments], Result]:
     """Let a function of one run take a batch too, giving its read-only results an axis of runs."""
 
     @wraps(function)
-    def batched(run: Run, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+    def batched(run: Run, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         check_run(run)
         if run.runs is None:
             return read_only(function(run, *arguments, **options))

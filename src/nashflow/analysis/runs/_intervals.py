@@ -71,7 +71,7 @@ def _apply(equation: Any, arguments: list[Any]) -> list[Any]:
     if name in _RISING or cast or (name == "select_n" and not isinstance(arguments[0], Interval)):
         low, high = (exact(*corner) for corner in zip(*ends, strict=True))
         many = primitive.multiple_results
-        return list(map(Interval, low, high)) if many else [Interval(low, high)]
+        return list(map(Interval, low, high, strict=True)) if many else [Interval(low, high)]
     if name not in _RULES:
         raise Opaque(name)
     return [_RULES[name](exact, *ends)]

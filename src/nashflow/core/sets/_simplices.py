@@ -47,7 +47,7 @@ class Simplices(AbstractSet):
         self.active = on_device(active, bool)
 
     @staticmethod
-    def of_sizes(sizes: Any, mass: Any = 1.0) -> "Simplices":
+    def of_sizes(sizes: Any, mass: Any = 1.0) -> Simplices:
         """Consecutive simplices with the given numbers of coordinates."""
         return Simplices(np.repeat(np.arange(len(sizes)), as_shape(sizes, "sizes")), mass)
 

@@ -49,7 +49,7 @@ class Bandit(AbstractFeedback):
         self.drivers = None if drivers is None else whole("drivers", drivers)
         self.pools = None
 
-    def prepare(self, game: Game) -> "Bandit":
+    def prepare(self, game: Game) -> Bandit:
         if isinstance(game.space, Simplices):
             return self
         if not game.has_costs or self.drivers:

@@ -33,7 +33,7 @@ class Turn(NamedTuple):
 class AbstractFeedback(Extensible):
     """Turns a round's play into the loss vector that the learner is given."""
 
-    def prepare(self, game: Game) -> "AbstractFeedback":
+    def prepare(self, game: Game) -> AbstractFeedback:
         """Refuse a game that cannot give this feedback, and settle what depends on its set."""
         return self
 

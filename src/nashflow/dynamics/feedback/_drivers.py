@@ -26,7 +26,7 @@ class Drivers(AbstractFeedback):
     def __init__(self, count: int) -> None:
         self.count = whole("count", count)
 
-    def prepare(self, game: Game) -> "Drivers":
+    def prepare(self, game: Game) -> Drivers:
         if not isinstance(game.space, Simplices):
             raise InputError("Drivers draw actions from simplices. On other sets use `noise`.")
         return self

@@ -162,13 +162,13 @@ class RoutingGame(Game):
         )
         return jnp.stack([self.link_flows(flows) for flows in own])
 
-    def of_run(self, run: int) -> "RoutingGame":
+    def of_run(self, run: int) -> RoutingGame:
         """The game as one run of a batch knows it."""
         if self.space.active.ndim == 1:
             return self
         return eqx.tree_at(lambda game: game.space.active, self, self.space.active[run])
 
-    def with_fixed_routes(self) -> "RoutingGame":
+    def with_fixed_routes(self) -> RoutingGame:
         """The game on the routes known now, to any run, as the theorems assume.
 
         Its strategies are the first `n_routes` coordinates of this game's.
@@ -180,9 +180,7 @@ class RoutingGame(Game):
     def on_host(self) -> KnownRoutes:
         return jax.tree.map(readable, self.routes)
 
-    def on(
-        self, routes: KnownRoutes, active: Any = None, stage: int | None = None
-    ) -> "RoutingGame":
+    def on(self, routes: KnownRoutes, active: Any = None, stage: int | None = None) -> RoutingGame:
         """The game with other routes, of which the `active` ones are known."""
         stage = self.stage if stage is None else stage
         travellers = self.plan.stages[stage]
@@ -215,7 +213,7 @@ class RoutingGame(Game):
         first = max(self.daily_until, self.stage if self.stage <= done else 0)
         return first + super().next_refinement(done - first)
 
-    def refine(self, x: Array) -> tuple["RoutingGame", Remap]:
+    def refine(self, x: Array) -> tuple[RoutingGame, Remap]:
         """Drop routes that have died out, and add those that beat the known ones without noise."""
         measures, revision = discover(self.travellers, self.on_host, *self._by_run(x))
         return self._revised(x, revision, self.stage, measures)
@@ -227,13 +225,13 @@ class RoutingGame(Game):
     def change_steps(self) -> tuple[int, ...]:
         return tuple(s for s in self.plan.stages if s > self.stage and self.discover_every)
 
-    def change(self, x: Array, done: int) -> tuple["RoutingGame", Remap]:
+    def change(self, x: Array, done: int) -> tuple[RoutingGame, Remap]:
         """Drivers on a route that is now closed take the cheapest that is open."""
         revision = adapt(self.plan.stages[done], self.on_host.forest, *self._by_run(x))
         game, remap = self._revised(x, revision, done, {})
         return game, dataclasses.replace(remap, changed=True)
 
-    def without_schedule(self) -> "RoutingGame":
+    def without_schedule(self) -> RoutingGame:
         """The game of today alone, so that no day of a change or a search compiles anew."""
         every = self.discover_every and 1
         plan = self.plan.alone(self.stage)
@@ -264,7 +262,7 @@ class RoutingGame(Game):
             "stage": np.array(self.stage),
         }
 
-    def restore(self, saved: dict[str, Any]) -> "RoutingGame":
+    def restore(self, saved: dict[str, Any]) -> RoutingGame:
         forest = stack([Forest(*(saved[name] for name in Forest._fields))], *saved["room"])
         stage = int(saved["stage"])
         return self.on(KnownRoutes.of(self.plan.stages[stage], forest), saved["active"], stage)
@@ -275,7 +273,7 @@ class RoutingGame(Game):
 
     def _revised(
         self, x: Array, new: Revision | None, stage: int, measures: Measures
-    ) -> tuple["RoutingGame", Remap]:
+    ) -> tuple[RoutingGame, Remap]:
         if new is None:
             game, (source, fresh), strategy = self, _unmoved(self.size), x
         else:

@@ -27,7 +27,7 @@ class AbstractIncidence(eqx.Module):
         """M' @ per_link."""
 
     @abstractmethod
-    def of(self, routes: KnownRoutes, n_links: int) -> "AbstractIncidence":
+    def of(self, routes: KnownRoutes, n_links: int) -> AbstractIncidence:
         """The same form for other routes, with arrays of the same shape if possible."""
 
 
@@ -47,7 +47,7 @@ class Dense(AbstractIncidence):
     def along_routes(self, per_link: Array) -> Array:
         return per_link @ self.matrix
 
-    def of(self, routes: KnownRoutes, n_links: int) -> "Dense":
+    def of(self, routes: KnownRoutes, n_links: int) -> Dense:
         return Dense(routes, n_links)
 
 
@@ -80,7 +80,7 @@ class Entries(AbstractIncidence):
         values = per_link.at[self.link].get(mode="promise_in_bounds")
         return jax.ops.segment_sum(values, self.route, self.shape[1], indices_are_sorted=True)
 
-    def of(self, routes: KnownRoutes, n_links: int) -> "Entries":
+    def of(self, routes: KnownRoutes, n_links: int) -> Entries:
         same = self.shape == (n_links, routes.fixed_cost.size)
         return Entries(routes, n_links, self.link.size if same else 0)
 
@@ -102,5 +102,5 @@ class Trees(AbstractIncidence):
     def along_routes(self, per_link: Array) -> Array:
         return multiply(self.condensed, per_link, self.n_links, self.threads, transposed=True)
 
-    def of(self, routes: KnownRoutes, n_links: int) -> "Trees":
+    def of(self, routes: KnownRoutes, n_links: int) -> Trees:
         return Trees(routes, n_links, self.threads)

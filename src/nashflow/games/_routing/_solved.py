@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def assigned(
     travellers: Travellers, objective: str, gap: float, strict: bool = True
-) -> "nf.roads.Assignment":
+) -> nf.roads.Assignment:
     """The equilibrium of the travellers' network, to the relative `gap`."""
     classes = []
     for vehicles in travellers.network.classes:
@@ -33,7 +33,7 @@ def assigned(
     )
 
 
-def solved(game: "RoutingGame", gap: float) -> tuple["RoutingGame", Array]:
+def solved(game: RoutingGame, gap: float) -> tuple[RoutingGame, Array]:
     """The game on the routes that an equilibrium uses, and the flows on them."""
     travellers = game.travellers
     used = nf.roads.route_flows(assigned(travellers, game.plan.objective, gap))

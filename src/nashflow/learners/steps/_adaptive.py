@@ -43,7 +43,7 @@ class Adaptive(AbstractStep):
 
     geometry: AbstractGeometry = Euclidean()
 
-    def prepare(self, setting: Setting, geometry: AbstractGeometry) -> "Adaptive":
+    def prepare(self, setting: Setting, geometry: AbstractGeometry) -> Adaptive:
         geometry.check_constants(setting.space)
         return Adaptive(geometry)
 

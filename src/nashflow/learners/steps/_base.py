@@ -25,7 +25,7 @@ class Round(NamedTuple):
 class AbstractStep(Extensible):
     """A rule for step sizes. Its state has a field `size`: a number, or one for each simplex."""
 
-    def prepare(self, setting: Setting, geometry: AbstractGeometry) -> "AbstractStep":
+    def prepare(self, setting: Setting, geometry: AbstractGeometry) -> AbstractStep:
         """Settle what depends on the set or the horizon. Runs once, on the host."""
         return self
 

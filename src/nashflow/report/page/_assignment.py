@@ -19,7 +19,7 @@ _SHORTFALLS = {
 }
 
 
-def assignment_page(path: str | Path, result: "Assignment") -> None:
+def assignment_page(path: str | Path, result: Assignment) -> None:
     """Write the report of an assignment: its figures, convergence, busiest links and map."""
     network = result.network
     write_page(
@@ -34,7 +34,7 @@ def assignment_page(path: str | Path, result: "Assignment") -> None:
     )
 
 
-def describe(result: "Assignment") -> str:
+def describe(result: Assignment) -> str:
     """What was solved."""
     kind = "System optimum" if result.kind == "system" else "User equilibrium"
     return f"{kind}: {size(result.network)}"
@@ -44,15 +44,17 @@ def size(network: Network) -> str:
     """The counts of a network's links, pairs and trips."""
     pairs = sum(len(vehicles.trips) for vehicles in network.classes)
     trips = sum(vehicles.trips.volume.sum() for vehicles in network.classes)
-    return ", ".join(map(counted, (network.n_links, pairs, trips), ("link", "pair", "trip")))
+    return ", ".join(
+        map(counted, (network.n_links, pairs, trips), ("link", "pair", "trip"), strict=True)
+    )
 
 
-def shortfall(result: "Assignment") -> str:
+def shortfall(result: Assignment) -> str:
     """Why the result is not converged, or "" if it is."""
     return "" if result.converged else f"Not converged: {_SHORTFALLS[result.status]}."
 
 
-def headline(result: "Assignment") -> dict[str, str]:
+def headline(result: Assignment) -> dict[str, str]:
     """The main figures, by label."""
     return {
         "Relative gap": f"{result.relative_gap:.2g}",
@@ -62,11 +64,11 @@ def headline(result: "Assignment") -> dict[str, str]:
     }
 
 
-def all_notes(*results: "Assignment") -> list[str]:
+def all_notes(*results: Assignment) -> list[str]:
     """The notes of the results, each once."""
     return list(dict.fromkeys(note for r in results for note in r.notes))
 
 
-def gap_series(result: "Assignment", label: str = "") -> Series:
+def gap_series(result: Assignment, label: str = "") -> Series:
     """The gap as the run went."""
     return Series(label, result.history["iteration"], result.history["relative_gap"])

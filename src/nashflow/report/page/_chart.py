@@ -95,7 +95,7 @@ class _Axis:
     end: float
 
     @classmethod
-    def around(cls, values: Floats, log: bool, start: float, end: float) -> "_Axis":
+    def around(cls, values: Floats, log: bool, start: float, end: float) -> _Axis:
         low, high = float(values.min()), float(values.max())
         span = max(high - low, 1e-4 * abs(high), 1 / _LARGEST) if high > low else abs(high) + 1
         whole = log or bool((values == np.round(values)).all())

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nashflow.roads import Comparison
 
 
-def comparison_page(path: str | Path, comparison: "Comparison") -> None:
+def comparison_page(path: str | Path, comparison: Comparison) -> None:
     """Write the report of a comparison: its figures, the largest changes, and a map of them."""
     before, after = comparison.before, comparison.after
     flows = comparison.flow_before, comparison.flow_after
@@ -30,7 +30,7 @@ def comparison_page(path: str | Path, comparison: "Comparison") -> None:
     )
 
 
-def headline(comparison: "Comparison") -> dict[str, str]:
+def headline(comparison: Comparison) -> dict[str, str]:
     """The main figures, by label."""
     before, after = comparison.before.total_travel_time, comparison.after.total_travel_time
     share = f" ({after / before - 1:+.2%})" if before else ""

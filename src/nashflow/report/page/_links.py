@@ -139,7 +139,11 @@ class LinkView:
 
 def _ranges(steps: Sequence[float]) -> list[str]:
     texts = [number(step) for step in steps]
-    return [f"under {texts[0]}", *map("{} to {}".format, texts, texts[1:]), f"over {texts[-1]}"]
+    return [
+        f"under {texts[0]}",
+        *map("{} to {}".format, texts, texts[1:], strict=False),
+        f"over {texts[-1]}",
+    ]
 
 
 def _two_digits(value: float) -> float:

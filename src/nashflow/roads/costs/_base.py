@@ -40,7 +40,7 @@ class LinkCost(Frozen, ABC):
     def integral(self, flow: Any) -> Any:
         """Each link's time, integrated from zero flow: its term of the Rosenthal potential."""
 
-    def marginal(self) -> "LinkCost":
+    def marginal(self) -> LinkCost:
         """The cost time + flow * slope, whose equilibrium is the system optimum."""
         raise InputError(f"{type(self).__name__} costs have no system optimum that can be found.")
 

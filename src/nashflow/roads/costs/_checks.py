@@ -12,7 +12,7 @@ def numbers(name: str, values: Any, least: float = -np.inf, above: float = -np.i
     """`values` as finite floats, each `least` or more and strictly `above` a bound."""
     try:
         array = np.asarray(values, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"`{name}` is not an array of numbers. Give one for each link.") from None
     bad = ~(np.isfinite(array) & (array >= least) & (array > above))
     if bad.any():

@@ -4,12 +4,10 @@ import inspect
 from collections.abc import Callable
 from functools import cache, wraps
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba.extending import overload, register_jitable
-
-Made = TypeVar("Made")
 
 TRACED = "custom_cost"  # the module of formulas that were written out from a trace
 
@@ -49,7 +47,7 @@ def is_from(modules: tuple[str, ...], part: object) -> bool:
     return all(type(value) is int or is_from(modules, value) for value in closed)
 
 
-def reused(make: Callable[..., Made]) -> Callable[..., Made]:
+def reused[Made](make: Callable[..., Made]) -> Callable[..., Made]:
     """Keep what is made of a formula, unless it is a user's own, which may read changing numbers.
 
     Numba knows a function by its identity, so the user's is handed on as a new one each time.

@@ -59,12 +59,12 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
 
     number: float | None = None  # of a constant
 
-    def __init__(self, code: str, *arguments: "Term", partials: Any = None) -> None:
+    def __init__(self, code: str, *arguments: Term, partials: Any = None) -> None:
         self.code, self.arguments, self._partials = code, arguments, partials
         self.varies: bool = code == "flow" or any(a.varies for a in arguments)
 
     @classmethod
-    def of(cls, value: Any) -> "Term":
+    def of(cls, value: Any) -> Term:
         if isinstance(value, Term):
             return value
         number = np.asarray(value)[()]
@@ -79,7 +79,7 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
         return constant
 
     @cached_property
-    def derivative(self) -> "Term":
+    def derivative(self) -> Term:
         """With respect to the flow."""
         if not (self.varies and self.arguments):
             return Term.of(self.varies)
@@ -90,11 +90,11 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
         return Term.of(sum(partial * a.derivative for partial, a in pairs if a.varies))
 
     @property
-    def slope(self) -> "Term":
+    def slope(self) -> Term:
         """The derivative, or 0 at a point that has none, such as a root at zero flow."""
         return Term(_WHERE, abs(self.derivative) < math.inf, self.derivative, Term.of(0))
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> "Term":
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Term:
         name, terms = ufunc.__name__, [Term.of(value) for value in inputs]
         if name in _SPELLED_OUT:
             return _SPELLED_OUT[name](*terms)
@@ -102,7 +102,7 @@ class Term(np.lib.mixins.NDArrayOperatorsMixin):
             raise InputError(f"The cost function calls `{name}`. {ALLOWED}")
         return Term(_RULES[name][0], *terms, partials=_RULES[name][1])
 
-    def __array_function__(self, function: Any, types: Any, inputs: Any, options: Any) -> "Term":
+    def __array_function__(self, function: Any, types: Any, inputs: Any, options: Any) -> Term:
         if function is not np.where or len(inputs) != 3:
             raise InputError(f"The cost function calls `{function.__name__}`. {ALLOWED}")
         return Term(_WHERE, *map(Term.of, inputs))

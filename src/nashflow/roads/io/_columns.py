@@ -46,7 +46,7 @@ class Column:
     codes: Indices | None = None
 
     @classmethod
-    def of(cls, cells: Iterable[Any]) -> "Column":
+    def of(cls, cells: Iterable[Any]) -> Column:
         """From an array, or from Python's own values."""
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "bif":
             return cls(np.asarray(cells, np.float64 if cells.dtype.kind == "f" else np.int64))
@@ -60,7 +60,7 @@ class Column:
         codes = [index.setdefault(text, len(index)) for text in map(as_cell, cells)]
         return cls(np.array(list(index), TEXT), np.array(codes, np.intp))
 
-    def coded(self) -> "Column":
+    def coded(self) -> Column:
         return self
 
     def per_row(self, per_label: NDArray[Any]) -> NDArray[Any]:
@@ -69,7 +69,7 @@ class Column:
     def rows(self) -> NDArray[Any]:
         return self.per_row(self.labels)
 
-    def take(self, rows: Indices) -> "Column":
+    def take(self, rows: Indices) -> Column:
         if self.codes is None:
             return Column(self.labels[rows])
         held = np.bincount(self.codes[rows], minlength=self.labels.size) > 0
@@ -106,7 +106,7 @@ class Column:
         values = [np.nan if word in _NO_NUMBER else float(word.translate(plain)) for word in words]
         return self.per_row(np.array(values, np.float64))
 
-    def ids(self) -> "Column":
+    def ids(self) -> Column:
         """With integers for labels if all are such, and otherwise strings."""
         missing = "is missing. Fill it in, or delete the row."
         if not self.is_text:

@@ -195,7 +195,7 @@ def _widened(header: list[str], below: Sequence[list[str]]) -> list[str]:
     return names if unexpected else names[:width] + [""] * len(spare)
 
 
-def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list[Written]:
+def _parse(body: str, delimiter: str, width: int, place: partial[str]) -> list[Written]:
     import pyarrow as pa
     import pyarrow.compute as pc
     from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
@@ -224,7 +224,7 @@ def _parse(body: str, delimiter: str, width: int, place: "partial[str]") -> list
     return cells
 
 
-def _ragged(body: str, delimiter: str, width: int, place: "partial[str]") -> InputError:
+def _ragged(body: str, delimiter: str, width: int, place: partial[str]) -> InputError:
     for number, (_, row) in enumerate(_rows(body, delimiter)):
         if len(row) != width:
             return InputError(

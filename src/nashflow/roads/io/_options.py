@@ -214,7 +214,7 @@ class Demand:
         _check_texts({n: getattr(self, n) for n in ("name", "use", "matrix", "lookup", "where")})
 
     @classmethod
-    def of(cls, given: Any) -> "Demand":
+    def of(cls, given: Any) -> Demand:
         """A Demand, its source, or text such as "trucks.csv:pce=2,banned=no_trucks"."""
         if isinstance(given, Demand):
             return given

@@ -168,7 +168,7 @@ def opening(source: Source) -> Iterator[None]:
             problem = "this is not a plain file" if source.path.exists() else "no such file"
             raise InputError(f"{source.path}: {problem}. Check the path.")
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.strerror and error.filename:

@@ -49,7 +49,7 @@ def _array(network: Network, flows: Any, alike: bool, options: dict[str, Any]) -
         )
     try:
         given = np.asarray(flows, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("`flows` is not a file, a DataFrame or an array of numbers.") from None
     if not np.isfinite(given).all():
         raise InputError("`flows` holds NaN or infinity. Use 0 for no flow.")

@@ -70,19 +70,19 @@ class LinkNames:
         return self._by_ends.find(pair_codes(tail[0], head[0]) if tail.size and head.size else -1)
 
     @cached_property
-    def _by_id(self) -> "_Index":
+    def _by_id(self) -> _Index:
         return _Index(self._network.link_ids)
 
     @cached_property
-    def _by_street(self) -> "_Index":
+    def _by_street(self) -> _Index:
         return _Index(np.asarray(self._network.link_columns.get("name", [])))
 
     @cached_property
-    def _nodes(self) -> "_Index":
+    def _nodes(self) -> _Index:
         return _Index(self._network.node_ids)
 
     @cached_property
-    def _by_ends(self) -> "_Index":
+    def _by_ends(self) -> _Index:
         return _Index(pair_codes(self._network.tail, self._network.head))
 
 

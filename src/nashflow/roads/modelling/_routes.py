@@ -151,7 +151,7 @@ def _of_class(assignment: Assignment, c: int, wanted: Mask) -> list[_Found]:
 
 
 def _pairs(block: Block) -> Iterator[slice]:
-    return map(slice, block.first_pair.tolist(), block.end_pair.tolist())
+    return map(slice, block.first_pair.tolist(), block.end_pair.tolist(), strict=True)
 
 
 def _of_block(task: _Task, block: Block, space: Workspace) -> list[_Found]:
@@ -168,7 +168,7 @@ def _of_block(task: _Task, block: Block, space: Workspace) -> list[_Found]:
 
 
 def _part(found: _Found, start: list[int], end: list[int]) -> _Found:
-    routes, links = map(slice, start, end)
+    routes, links = map(slice, start, end, strict=True)
     return _Found._make(
         (*(column[routes].copy() for column in found[:-1]), found[-1][links].copy())
     )

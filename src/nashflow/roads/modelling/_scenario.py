@@ -60,7 +60,7 @@ class Scenario(Frozen):
         super().__post_init__()
 
     @classmethod
-    def of(cls, table: "Mapping[str, Any] | Self") -> Self:
+    def of(cls, table: Mapping[str, Any] | Self) -> Self:
         """The scenario that a dict or TOML table describes, with the attributes as keys."""
         if isinstance(table, cls):
             return table

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from nashflow.roads.paths._graph import expand, graph_of
 from nashflow.roads.paths._hierarchy import Metric, customise, hierarchy_of, sweep
 from nashflow.roads.paths._lanes import LANES
 from nashflow.roads.paths._tree import Tree, empty_tree
-
-Result = TypeVar("Result")
 
 _WORTH_THREADS = 2000  # arcs; below it, handing a block to a thread costs more than the block
 
@@ -96,7 +94,7 @@ class Router:
             for number, part in enumerate(parts, start)
         ]
 
-    def search(
+    def search[Result](
         self, metric: Metric, blocks: Iterable[Block], use: Callable[[Block, Workspace], Result]
     ) -> Iterator[Result]:
         """Call `use` on each block's distances, on any thread, and yield its results in order."""

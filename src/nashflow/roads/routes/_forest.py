@@ -37,7 +37,7 @@ class Forest(NamedTuple):
     def n_routes(self) -> int:
         return int(self.first_route[-1])
 
-    def part(self, start: int, stop: int) -> "Forest":
+    def part(self, start: int, stop: int) -> Forest:
         """Trees `start` to `stop`."""
         first_node, first_route = (a[start : stop + 1] for a in self[:2])
         nodes, routes = slice(*first_node[[0, -1]]), slice(*first_route[[0, -1]])

@@ -18,7 +18,7 @@ class Spread(NamedTuple):
     most: Floats
 
     @classmethod
-    def of(cls, by_run: Floats) -> "Spread":
+    def of(cls, by_run: Floats) -> Spread:
         deviation = by_run.std(axis=0, ddof=len(by_run) > 1)
         return cls(by_run.mean(axis=0), deviation, by_run.min(axis=0), by_run.max(axis=0))
 

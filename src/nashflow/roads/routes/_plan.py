@@ -51,7 +51,7 @@ class Plan:
             self.stages[step] = latest.with_network(*changed)
         self._keys = {step: _key(travellers) for step, travellers in self.stages.items()}
 
-    def alone(self, stage: int) -> "Plan":
+    def alone(self, stage: int) -> Plan:
         """The plan in which the travellers of one stage are there from start to end."""
         plan = copy.copy(self)
         plan.stages = {0: self.stages[stage]}

@@ -10,7 +10,7 @@ import numpy as np
 
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads._network import Network
-from nashflow.roads._threads import Result, in_order
+from nashflow.roads._threads import in_order
 from nashflow.roads.costs._base import LinkCost
 from nashflow.roads.paths._lanes import LANES
 from nashflow.roads.paths._router import Block, Router, Workspace
@@ -68,7 +68,7 @@ class Travellers:
         sizes = [layer.pairs.stop - layer.pairs.start for layer in self.layers]
         return np.repeat([layer.vehicles for layer in self.layers], sizes)
 
-    def each_run(self, runs: int, work: Callable[[Self, int], Result]) -> list[Result]:
+    def each_run[Result](self, runs: int, work: Callable[[Self, int], Result]) -> list[Result]:
         """`work(travellers, run)` for every run. A batch spends its threads on runs, not within."""
         if runs == 1:
             return [work(self, 0)]
@@ -138,7 +138,7 @@ class Travellers:
         of_class = f" of class {vehicles.name}" if len(self.network.classes) > 1 else ""
         return " -> ".join(str(ids[end[pair - layer.pairs.start]]) for end in ends) + of_class
 
-    def with_network(self, network: Network, router: Router, cost: LinkCost) -> "Travellers":
+    def with_network(self, network: Network, router: Router, cost: LinkCost) -> Travellers:
         """The same pairs on a changed network, whose trips must be among the present ones."""
         classes = []
         for old, new in zip(self.network.classes, network.classes, strict=True):

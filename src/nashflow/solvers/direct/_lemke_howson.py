@@ -59,7 +59,7 @@ def _paths(own: np.ndarray, other: np.ndarray) -> Iterator[tuple[np.ndarray, int
         limit *= 4
 
 
-def _follow(tableaux: tuple["_Tableau", "_Tableau"], label: int, limit: int) -> int:
+def _follow(tableaux: tuple[_Tableau, _Tableau], label: int, limit: int) -> int:
     """Pivot until `label` is picked up again, and count the pivots; `limit` if it never was."""
     entering: int | None = label
     for pivots in range(1, limit):

@@ -35,7 +35,7 @@ class Program:
     parts: tuple[Rows, ...]
 
     @staticmethod
-    def of(game: Game) -> "Program":
+    def of(game: Game) -> Program:
         """The program of a concrete game that `is_explicit`."""
         game = in_numpy(game)
         own: Any = own_game(game)

@@ -32,7 +32,7 @@ class _Point(NamedTuple):
     slack: Array
     dual: Array
 
-    def moved(self, direction: "_Point", length: Array) -> "_Point":
+    def moved(self, direction: _Point, length: Array) -> _Point:
         return jax.tree.map(lambda here, change: here + length * change, self, direction)
 
 

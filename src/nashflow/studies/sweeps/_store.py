@@ -75,7 +75,7 @@ class Store:
             try:
                 current = stored["format_version"] == FORMAT_VERSION and _result(stored)
                 self._identities[name] = Identity(**stored["identity"]) if current else None
-            except (KeyError, TypeError):
+            except KeyError, TypeError:
                 self._identities[name] = None
         return self._identities[name]
 
@@ -84,7 +84,7 @@ class Store:
         assert self._folder is not None
         try:
             stored = json.loads((self._folder / f"{name}.json").read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return {}
         return stored if isinstance(stored, dict) else {}
 

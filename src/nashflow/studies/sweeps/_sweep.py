@@ -39,7 +39,7 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> "DataFrame":
+) -> DataFrame:
     """Play every combination of scenario, learner, rate and noise, and return one tidy table.
 
     Each combination is a task, which plays all seeds in one batch. A task that fails leaves one
@@ -80,7 +80,7 @@ def sweep(
     missing = {key: task for key, task in distinct.items() if key not in results}
     tell, total = progress or (lambda done, total: None), len(distinct)
 
-    def table() -> "DataFrame":
+    def table() -> DataFrame:
         return tidy(
             [(c.labels, results[k]) for c, k in zip(cells, keys, strict=True) if k in results]
         )

@@ -26,7 +26,7 @@ def load_libraries(writing: bool) -> None:
             import_module(module)
 
 
-def tidy(tasks: Sequence[tuple[Mapping[str, Any], Any]]) -> "DataFrame":
+def tidy(tasks: Sequence[tuple[Mapping[str, Any], Any]]) -> DataFrame:
     """One row for each task, seed and step, from each task's labels and its result or error."""
     import pandas as pd
 
@@ -48,7 +48,7 @@ def _columns(result: Any) -> dict[str, Any]:
     return measured | {"status": result["status"], "error": ""}
 
 
-def write(table: "DataFrame", folder: Path) -> None:
+def write(table: DataFrame, folder: Path) -> None:
     """Write the table as Parquet and CSV, and its plot."""
     from nashflow.roads.formats import write_csv
 
