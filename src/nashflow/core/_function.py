@@ -16,6 +16,45 @@ from ._arrays import owned
 from ._trace import fingerprint, trace, without_numbers
 
 
+class Program:
+    """A traced function without its numbers. Two are equal if they compute the same."""
+
+    def __init__(self, body: Any, output: Any, source: tuple[Any, ...]) -> None:
+        self.body = body
+        self.output = output
+        self.tree: Any = jax.tree.structure(output)
+        self.fingerprint = fingerprint(body)
+        self._source = source
+
+    @staticmethod
+    def of(
+        function: Callable[..., Any], arguments: Sequence[Any]
+    ) -> tuple[Program, np.ndarray, list[Any]]:
+        """The program of `function`, and the scalars and arrays that it takes first."""
+        blanks = jax.tree.map(_blank_like, tuple(arguments))
+        traced, output = trace(function, *blanks)
+        body, scalars, arrays = without_numbers(traced)
+        return Program(body, output, (function, blanks)), scalars, arrays
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Program):
+            return NotImplemented
+        return self.fingerprint == other.fingerprint and self.tree == other.tree
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint.digest)
+
+    def __repr__(self) -> str:
+        return f"Program({self.fingerprint.digest[:32]})"
+
+    def __deepcopy__(self, _: object) -> Program:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A trace cannot be pickled, so another process traces the function again."""
+        return _retrace, (*self._source, self.fingerprint.digest)
+
+
 class Function(eqx.Module):
     """What a user's JAX function computes at this moment, for arguments of fixed shapes.
 
@@ -70,45 +109,6 @@ class Function(eqx.Module):
         inputs = [_fitted(v, slot.aval) for v, slot in zip(values, body.invars, strict=True)]
         outputs = jax.core.eval_jaxpr(body, (), *inputs)
         return jax.tree.unflatten(self.program.tree, outputs)
-
-
-class Program:
-    """A traced function without its numbers. Two are equal if they compute the same."""
-
-    def __init__(self, body: Any, output: Any, source: tuple[Any, ...]) -> None:
-        self.body = body
-        self.output = output
-        self.tree: Any = jax.tree.structure(output)
-        self.fingerprint = fingerprint(body)
-        self._source = source
-
-    @staticmethod
-    def of(
-        function: Callable[..., Any], arguments: Sequence[Any]
-    ) -> tuple[Program, np.ndarray, list[Any]]:
-        """The program of `function`, and the scalars and arrays that it takes first."""
-        blanks = jax.tree.map(_blank_like, tuple(arguments))
-        traced, output = trace(function, *blanks)
-        body, scalars, arrays = without_numbers(traced)
-        return Program(body, output, (function, blanks)), scalars, arrays
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Program):
-            return NotImplemented
-        return self.fingerprint == other.fingerprint and self.tree == other.tree
-
-    def __hash__(self) -> int:
-        return hash(self.fingerprint.digest)
-
-    def __repr__(self) -> str:
-        return f"Program({self.fingerprint.digest[:32]})"
-
-    def __deepcopy__(self, _: object) -> Program:
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A trace cannot be pickled, so another process traces the function again."""
-        return _retrace, (*self._source, self.fingerprint.digest)
 
 
 def _retrace(function: Callable[..., Any], blanks: Sequence[Any], digest: str) -> Program:
