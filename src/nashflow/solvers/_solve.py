@@ -101,12 +101,6 @@ def responses_under(game: Game, rows: Rows | None, x: Array) -> BestResponses:
     return respond(pose(constrain(game, rows), _checked_tolerance(None), True), x, x)
 
 
-def solve_for_point(game: Game) -> tuple[Any, Any]:
-    """`x` and `converged` of `solve`, for callers with many games."""
-    found = solve(game, strict=False)
-    return found.x, found.converged
-
-
 def _check_game(game: Any) -> None:
     if not isinstance(game, Game):
         raise InputError(

@@ -7,10 +7,11 @@ import numpy as np
 from jax import Array
 
 from nashflow._errors import NotConverged
+from nashflow.core import Game
 from nashflow.core._compile import compiled
 from nashflow.core._function import Function
 from nashflow.dynamics import Run
-from nashflow.solvers._solve import solve_for_point
+from nashflow.solvers import solve
 
 from ._regret import Regret, regret
 from ._replay import Replay, each_run
@@ -35,7 +36,7 @@ def dynamic_regret(run: Run, *, reference: Any = "previous") -> Regret:
     if by_rule or len(rounds) > _SOLVED_IN_TURN:
         equilibria, solved = _equilibria(replay, rounds)
     else:
-        equilibria, solved = zip(*(solve_for_point(_game(replay, k)) for k in rounds), strict=True)
+        equilibria, solved = zip(*(_point(_game(replay, k)) for k in rounds), strict=True)
     if not np.all(solved):
         raise NotConverged(
             f"No equilibrium was found for round {rounds[np.argmin(solved)] + 1}. "
@@ -47,6 +48,11 @@ def dynamic_regret(run: Run, *, reference: Any = "previous") -> Regret:
 _game = compiled(Replay.game)
 
 
+def _point(game: Game) -> tuple[Array, Array]:
+    found = solve(game, strict=False)
+    return found.x, found.converged
+
+
 @compiled
 def _equilibria(replay: Replay, rounds: Array) -> tuple[Array, Array]:
-    return jax.lax.map(lambda k: solve_for_point(replay.game(k)), rounds)
+    return jax.lax.map(lambda k: _point(replay.game(k)), rounds)

@@ -13,6 +13,7 @@ from nashflow.core._loops import both, negate, unless
 from nashflow.solvers._constraints import own_game, rows_of
 from nashflow.solvers._problem import Problem, choose, finite
 
+from ._feasible import Unilateral
 from ._players import Seats
 from ._responses import BestResponses, respond, respond_to_prices
 from ._rest import Rest, check_rest, rounding
@@ -95,8 +96,12 @@ def _test_deviations(problem: Problem, verdict: Verdict) -> Verdict:
 def _test_feasible_deviations(problem: Problem, verdict: Verdict) -> Verdict:
     """Prices overstate the gains of a cost that is not convex, so look again without them."""
     assert verdict.responses is not None
-    feasible = _weigh(problem, verdict, respond(problem, verdict.x, verdict.responses.x))
-    return feasible._replace(rough=feasible.rough & verdict.rough)
+    game, rows, z = own_game(problem.game), rows_of(problem.game), verdict.x
+    assert rows is not None
+    feasible = _weigh(problem, verdict, respond(problem, z, verdict.responses.x))
+    # Where no feasible point near the priced response was found, the doubt stands.
+    reached = Unilateral(game, rows, z[: game.size]).retract(verdict.responses.x)[1].all()
+    return choose(reached, feasible._replace(rough=feasible.rough & verdict.rough), verdict)
 
 
 def _weigh(problem: Problem, verdict: Verdict, responses: BestResponses) -> Verdict:
