@@ -225,3 +225,19 @@ def test_a_games_own_solver_is_judged_too():
             return self, jnp.ones(1)
 
     assert not nf.solve(Boastful(nf.Box(0, 2)), strict=False).converged
+
+
+def test_a_steep_kink_hides_no_slope_along_it():
+    def penalised(weight, objective, space):
+        return nf.Game.from_costs([lambda x: weight * abs(x[0] - x[1]) + objective(x[1])], [space])
+
+    found = nf.solve(penalised(1e6, lambda v: 1e-3 * (v - 7) ** 2, nf.Box(0, 100, 2)), strict=False)
+    assert not found.converged or np.allclose(found.x, 7, atol=0.1)
+    assert not nf.solve(penalised(1e4, lambda v: -1e-3 * v, nf.Reals(2)), strict=False).converged
+
+
+def test_deviations_far_out_on_an_endless_set():
+    bonus = nf.Game.from_costs([lambda x: x**2 - 2e6 * (x >= 1000)], [nf.Orthant()])
+    assert_allclose(nf.best_responses(bonus, [0.0]).gains, 1e6, rtol=1e-3)
+    cubic = nf.Game.from_costs([lambda x: x**2 - 1e-4 * x**3], [nf.Reals()])
+    assert not nf.solve(cubic, strict=False).converged

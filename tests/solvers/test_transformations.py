@@ -115,6 +115,13 @@ def test_a_result_says_whether_it_is_one_of_a_continuum(game, constraints, isola
     assert nf.solve(game, constraints=constraints).isolated == isolated
 
 
+def test_on_a_line_of_equilibria_the_derivative_is_the_least_movement():
+    def first(t):
+        return nf.solve(nf.Game.affine(np.ones((2, 2)), -t, nf.Box(0, 5))).x[0]
+
+    assert_allclose([jax.grad(first)(2.0), jax.jacfwd(first)(2.0)], 0.5)
+
+
 def test_solving_without_jit():
     game = nf.Game.from_map(lambda x: x**3 + x - 2, nf.Orthant(2))
     with jax.disable_jit():
@@ -137,8 +144,10 @@ def test_a_kink_is_solved_under_jit():
         (lambda t: nf.Game.from_costs([lambda x: abs(x - t - 1) + x / 2], [nf.Reals()]), "kink"),
         (lambda t: nf.Game.from_map(lambda x: x - jnp.sqrt(t), nf.Reals(1)), "derivative"),
         (lambda t: nf.Game.affine([[0.0]], 1 + t), "did not converge"),
+        (lambda t: nf.Game.from_costs([lambda x: jnp.maximum(x - t, t - x)], [nf.Reals()]), "kink"),
+        (lambda t: nf.Game.from_map(lambda x: x**3 - t, nf.Reals(1)), "singular"),
     ],
-    ids=["on a kink", "infinite", "no equilibrium"],
+    ids=["on a kink", "infinite", "no equilibrium", "on a tie", "flat root"],
 )
 def test_a_derivative_that_cannot_be_had_raises(differentiate, build, message):
     with pytest.raises(RuntimeError, match=message):

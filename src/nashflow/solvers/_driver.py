@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from nashflow.core._compile import compiled
-from nashflow.core._loops import both, negate, pick, repeat, unless
+from nashflow.core._loops import both, negate, pick, plain, repeat, unless
 
 from ._plan import run_plan
 from ._problem import SMALL, Problem, choose, scattered
@@ -38,8 +38,9 @@ def search(problem: Problem, start: Array | None) -> Outcome:
 
     def turn(state: tuple[Any, ...]) -> tuple[Any, ...]:
         count, x, last, kept = state
-        # Methods for kinks take the turns after the first, unless that found a point of rest.
-        at_kink = both((count > 0) & (count <= len(kink_methods)), negate(kept.verdict.stationary))
+        # Methods for kinks take the turns after the first, unless that came to a smooth rest.
+        unsettled = negate(kept.verdict.stationary) | plain(kept.verdict.on_kink)
+        at_kink = both((count > 0) & (count <= len(kink_methods)), unsettled)
         aimed = _tightened(problem, last.rough)
 
         def follow_plan(answer: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -113,6 +113,11 @@ class Equilibrium(eqx.Module):
         """
         if is_traced(self) or not self.converged:
             raise InputError("`isolated` needs one converged result, outside jit, vmap and grad.")
+        if self._evidence.on_kink:
+            raise InputError(
+                "`isolated` goes by F's slopes, but this equilibrium lies on a kink of a cost. "
+                "Solve from other values of `start` to look for others."
+            )
         rows, z = self._evidence.rows, np.asarray(self.x)
         if rows is not None:
             in_order = sorted(zip(rows.places, self.multipliers, strict=True), key=lambda p: p[0])

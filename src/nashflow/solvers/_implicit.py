@@ -13,6 +13,7 @@ from jax import Array, lax
 from nashflow.core import Game
 from nashflow.core._arrays import in_numpy
 from nashflow.core._compile import compiled
+from nashflow.core._kinks import kinks
 from nashflow.core._loops import unless
 from nashflow.core.forms import AffineGame
 
@@ -56,8 +57,9 @@ def as_root(game: Game, x: Array, smooth: Array) -> Array:
     """
     game = jax.tree.map(lambda a: _finite_slope(a) if eqx.is_inexact_array(a) else a, game)
 
-    def equation(x: Array) -> Array:
-        return game.space.natural_map(x, game(x))
+    equation = partial(_natural_map, game)
+    if kinks(game, x):
+        smooth &= ~_jumps(*lax.stop_gradient((game, x)))
 
     def solve_linear(linear: Linear, right: Array) -> Array:
         solve = partial(_checked, *lax.stop_gradient((game, x)), smooth)
@@ -66,6 +68,18 @@ def as_root(game: Game, x: Array, smooth: Array) -> Array:
 
     numbers = [leaf for leaf in jax.tree.leaves(game) if eqx.is_inexact_array(leaf)]
     return lax.custom_root(equation, x, lambda _, x: x, solve_linear) + _veto(x, smooth, numbers)
+
+
+def _natural_map(game: Game, x: Array) -> Array:
+    return game.space.natural_map(x, game(x))
+
+
+def _jumps(game: Game, x: Array) -> Array:
+    """Whether F jumps at `x`, though the value that JAX gives it there happens to be at rest."""
+    sides = jnp.outer(jnp.array([1e-10, -1e-10, 1e-7, -1e-7]), (1 + abs(x)) * ripple(x.size))
+    steps = lax.map(lambda y: _natural_map(game, game.space.project(y)), x[None] + sides)
+    near, far = norm(steps[0] - steps[1]), norm(steps[2] - steps[3])
+    return (near > 0.5 * far) & (near > 1e-9 * (1 + norm(game(x))))
 
 
 @jax.custom_jvp
@@ -115,9 +129,8 @@ def _checked(
         return norm(linear(v) - right) <= 1e-6 * norm(right)
 
     if right.size <= SMALL:
-        v = _least_movement(linear, right, transposed)
-        # Of many equilibria the nearest is followed, so what varies among them need not be met.
-        solved = jnp.isfinite(v).all() if transposed else solves(v)
+        v, followed = _least_movement(game, x, linear, right, transposed)
+        solved = solves(v) | (transposed & followed)
     else:
         v = _factored(game, x, linear, right, transposed)
         v = unless(solves(v), lambda _: _gmres(linear, right), v)
@@ -125,13 +138,30 @@ def _checked(
     return eqx.error_if(jnp.where(asked, v, 0.0), asked & ~solved, _UNSOLVED)
 
 
-def _least_movement(linear: Linear, right: Array, transposed: bool) -> Array:
+def _least_movement(
+    game: Game, x: Array, linear: Linear, right: Array, transposed: bool
+) -> tuple[Array, Array]:
+    """The shortest of the best solutions, and whether what it leaves unmet runs along equilibria.
+
+    Of many equilibria the nearest is followed, so a cotangent along them need not be met. But F
+    may also be flat at a lone one, as x**3 is at 0, which then moves infinitely fast.
+    """
     matrix = jax.jacfwd(linear)(jnp.zeros_like(right))
     matrix = matrix.T if transposed else matrix
     largest = abs(matrix).max(axis=1, keepdims=True)
     scale = 1 / jnp.where(largest > 0, largest, 1.0)
     inverse = jnp.linalg.pinv(scale * matrix) * scale.T
-    return (inverse.T if transposed else inverse) @ right
+    if not transposed:
+        return inverse @ right, jnp.array(False)
+    v = inverse.T @ right
+    unmet = right - matrix.T @ v
+
+    def can_be_restored(length: Array) -> Array:
+        step = _natural_map(game, x + length * (1 + norm(x)) * unmet / norm(unmet))
+        left = norm(step - matrix @ (inverse @ step))
+        return left <= 0.5 * norm(step) + 1e-12 * (1 + norm(x) * largest.max())
+
+    return v, lax.map(can_be_restored, jnp.array([1e-2, -1e-2])).any()
 
 
 def _factored(game: Game, x: Array, linear: Linear, right: Array, transposed: bool) -> Array:

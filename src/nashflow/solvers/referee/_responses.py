@@ -14,7 +14,8 @@ from ._feasible import Unilateral
 from ._players import Seats
 
 _STEPS = 60
-_REACHES = (2.0, 2.0, 10.0, 100.0)
+_TRIALS = 16
+_REACHES = (2.0, 2.0, 10.0, 100.0, 2.0, 1e3, 10.0, 1e4, 2.0, 30.0, 1e5)
 _MOST_RANKS = 2048  # How many of one player's coordinates are each tried at their bounds
 
 
@@ -37,17 +38,20 @@ class _Descent(NamedTuple):
 
 @compiled
 def respond(problem: Problem, z: Array, hint: Array) -> BestResponses:
-    """Best responses to the strategy in `z` that keep to the constraints. `hint` is tried too."""
+    """Best responses to the strategy in `z` that keep to the constraints.
+
+    Points on the way to `hint` are tried too.
+    """
     return _Search(problem, z, priced=False).run(hint)
 
 
 @compiled
-def respond_to_prices(problem: Problem, z: Array) -> BestResponses:
+def respond_to_prices(problem: Problem, z: Array, hint: Array) -> BestResponses:
     """Best responses that pay the multipliers in `z`, in place of keeping to the constraints.
 
     At a point of rest that can only overstate a feasible deviation's gain, and it is quicker.
     """
-    return _Search(problem, z, priced=True).run(z[: own_game(problem.game).size])
+    return _Search(problem, z, priced=True).run(hint)
 
 
 class _Search:
@@ -76,27 +80,37 @@ class _Search:
         shares = jnp.arange(self.scattered + self.faces + 1)
         starts, held = jax.vmap(lambda share: self._best_trial(share, hint))(shares)
         starts, held = jnp.concatenate([self.x[None], starts]), jnp.pad(held, ((1, 0), (0, 0)))
-        wary = self.kinked & (jnp.arange(len(starts)) % 2 == 1)
+        wary = jnp.pad(self._is_wary(shares), (1, 0))
         ends = jax.vmap(self._descend)(starts, held, wary)
         best = ends.y[ends.costs.argmin(axis=0)[self.seats.owner], jnp.arange(self.x.size)]
         before, after = jax.vmap(self._costs)(jnp.stack([self.x, best]))
         gains = jnp.nan_to_num(before - after, nan=0.0, posinf=jnp.inf)
         return BestResponses(jnp.where((gains > 0)[self.seats.owner], best, self.x), gains.clip(0))
 
+    def _is_wary(self, share: Array) -> Array:
+        """Descents from corners, and from half the scattered points, look out for jumps."""
+        corner = (share > self.scattered) & (share <= self.scattered + 3)
+        return self.kinked & (corner | ((share < self.scattered) & (share % 2 == 1)))
+
     def _best_trial(self, share: Array, hint: Array) -> tuple[Array, Array]:
         ranks = min(self.seats.widest, _MOST_RANKS)
-        on_faces = -(-3 * (ranks + 1) // self.faces) + 1
-        trials = jnp.maximum(48 // self.scattered, on_faces * (self.kinked | self.has_bounds))
+        on_faces = -(-3 * (ranks + 1) // self.faces)
+        trials = jnp.maximum(_TRIALS, on_faces * (self.kinked | self.has_bounds))
+        # The best of many points lies near the strategy, and so on its side of every jump.
+        counted = jnp.where(share > self.scattered, on_faces, trials)
+        counted = jnp.where(self._is_wary(share) & (share < self.scattered), 1, counted)
 
         def keep(k: Array, best: tuple[tuple[Array, Array], Array]) -> tuple[tuple, Array]:
             reach = (1 + abs(self.x)) * jnp.array(_REACHES)[(share + k) % len(_REACHES)]
             anywhere = scattered(self.space, share * trials + k, reach)
-            anywhere = jnp.where(share == self.scattered, hint, anywhere)
+            anywhere = jnp.where(
+                share == self.scattered, self.x + (hint - self.x) * 0.3**k, anywhere
+            )
             face, held = self._face(k * self.faces + share - self.scattered - 1, ranks)
             on_face = share > self.scattered
             y, inside = self._retract(jnp.where(on_face, face, anywhere))
             costs = self._charged(self._costs(y), y, inside)
-            better = costs < best[1]
+            better = (costs < best[1]) & (k < counted) & (self.seats.norm(y - self.x) > 0)
             kept = choose(better[self.seats.owner], (y, held & on_face), best[0])
             return kept, jnp.where(better, costs, best[1])
 
@@ -106,7 +120,8 @@ class _Search:
     def _face(self, index: Array, ranks: int) -> tuple[Array, Array]:
         """The strategy with some coordinates at their lower bounds, their upper ones, or zero.
 
-        First all of a player's coordinates move, then each alone, then one half or another.
+        First all of a player's coordinates move, then each alone, then one half or another. Also
+        returns the coordinates to hold: those that moved, unless all did.
         """
         rank, side = index // 3 - 1, index % 3
         some = ripple(self.x.size, index) > 0
@@ -115,7 +130,7 @@ class _Search:
         to_bound = held & (side < 2) & jnp.isfinite(bound)
         # Aim past the bound, since a projection onto a simplex would give some of the move back.
         past = jnp.where(side == 0, -4, 4) * self.seats.norm(self.x)[self.seats.owner]
-        return jnp.where(to_bound, bound + past, self.x * ~held), held
+        return jnp.where(to_bound, bound + past, self.x * ~held), held & (rank >= 0)
 
     def _bound(self, direction: Array) -> Array:
         return self.space.minimize_linear(direction)

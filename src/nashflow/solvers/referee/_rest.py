@@ -72,14 +72,14 @@ def _is_priced_in(problem: Problem, rows: Rows, z: Array, field: Array) -> Array
     return abs(multipliers @ field[n:]) <= problem.tol * (1 + 10 * worth) + blur
 
 
-def rounding(problem: Problem, x: Array, field: Array) -> Array:
+def rounding(problem: Problem, x: Array, field: Array, nudge: float = _NUDGE) -> Array:
     """How far rounding errors in `x` can move the map, on each coordinate's factor of the set.
 
     It is scaled down from the effect of larger nudges, so that a jump of F is not taken for noise.
     """
     xp, space = namespace(problem, x), problem.space
     unit = _ULPS * xp.finfo(x.dtype).eps
-    nudge = max(_NUDGE, unit)
+    nudge = max(nudge, unit)
 
     def change(index: Array) -> Array:
         moved = space.project(x * (1 + nudge * ripple(x.size, index, xp)))

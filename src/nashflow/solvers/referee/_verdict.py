@@ -89,7 +89,13 @@ def _test_kink(problem: Problem, verdict: Verdict) -> Verdict:
 
 @compiled
 def _test_deviations(problem: Problem, verdict: Verdict) -> Verdict:
-    return _weigh(problem, verdict, respond_to_prices(problem, verdict.x))
+    game, z = own_game(problem.game), verdict.x
+    hint = x = z[: game.size]
+    if verdict.subgradient is not None:  # What is left of the slope along a steep kink
+        rows, seats = rows_of(problem.game), Seats(game)
+        slope = verdict.subgradient + (0 if rows is None else rows.prices(x, z[game.size :]))
+        hint = x - seats.resized(slope * verdict.on_kink, 1 + seats.norm(x))
+    return _weigh(problem, verdict, respond_to_prices(problem, z, hint))
 
 
 @compiled
@@ -110,7 +116,7 @@ def _weigh(problem: Problem, verdict: Verdict, responses: BestResponses) -> Verd
     n, seats, eps = game.size, Seats(game), jnp.finfo(z.dtype).eps
     x, field, costs = z[:n], problem(z), game.costs(z[:n])
     slope = seats.norm(finite(field[:n])) / units.gain
-    noise = seats.mean(rounding(problem, z, field)[:n]) / units.gain
+    noise = seats.mean(rounding(problem, z, field, nudge=1e-3)[:n]) / units.gain
     distance, size = seats.norm(responses.x - x), seats.norm(x)
     unit = seats.mean(units.length[:n] / units.weight[:n]) / units.gain
     allowed = 10 * problem.tol * unit + 256 * eps * abs(costs) + noise * (distance + size)
