@@ -241,3 +241,14 @@ def test_deviations_far_out_on_an_endless_set():
     assert_allclose(nf.best_responses(bonus, [0.0]).gains, 1e6, rtol=1e-3)
     cubic = nf.Game.from_costs([lambda x: x**2 - 1e-4 * x**3], [nf.Reals()])
     assert not nf.solve(cubic, strict=False).converged
+
+
+def test_best_responses_in_a_narrow_valley_and_along_a_kink():
+    years = np.column_stack([np.ones(21), np.arange(2000.0, 2021)])
+    seen = 0.5 * np.arange(21) + np.random.default_rng(0).normal(size=21)
+    squares = nf.Game.from_costs([lambda w: ((years @ w - seen) ** 2).sum()], [nf.Reals(2)])
+    left = np.linalg.lstsq(years, seen)[1]
+    assert_allclose(nf.best_responses(squares, [0.0, 0]).gains, seen @ seen - left, rtol=1e-6)
+    t, y = np.arange(10.0, 80, 10), np.array([25.0, 30, 37, 40, 43, 51, 59])
+    line = nf.Game.from_costs([lambda w: abs(w[0] + w[1] * t - y).sum()], [nf.Reals(2)])
+    assert_allclose(nf.best_responses(line, [0.0, 0]).gains, y.sum() - 8)

@@ -122,6 +122,17 @@ def test_on_a_line_of_equilibria_the_derivative_is_the_least_movement():
     assert_allclose([jax.grad(first)(2.0), jax.jacfwd(first)(2.0)], 0.5)
 
 
+def test_a_batch_has_certificates_for_each_member():
+    def market(intercept):
+        return nf.games.cournot(intercept, 1, [1, 2, 3], capacities=9)
+
+    batch = jax.vmap(lambda intercept: nf.solve(market(intercept)))(jnp.array([10.0, 11, 12]))
+    assert_allclose(batch.gap, np.zeros(3), atol=1e-9, strict=True)
+    assert_allclose(batch.gains, np.zeros((3, 3)), atol=1e-9, strict=True)
+    # A higher intercept leaves each firm a slope of the difference, in the first market.
+    assert_allclose(market(10).residual(batch.x), 3**0.5 * np.arange(3), atol=1e-9)
+
+
 def test_solving_without_jit():
     game = nf.Game.from_map(lambda x: x**3 + x - 2, nf.Orthant(2))
     with jax.disable_jit():

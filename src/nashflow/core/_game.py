@@ -274,13 +274,15 @@ class Game(Extensible):
 
         On an unbounded set it can be infinite arbitrarily near an equilibrium.
         """
-        x = self._vector(x)
+        if (x := self._vector(x)).ndim > 1:
+            return jax.vmap(self.gap)(x)
         field = self(x)
         return field @ (x - self.space.minimize_linear(field))
 
     def residual(self, x: Array) -> Array:
         """The natural residual |x - project(x - F(x))|; zero just at equilibria."""
-        x = self._vector(x)
+        if (x := self._vector(x)).ndim > 1:
+            return jax.vmap(self.residual)(x)
         return jnp.linalg.norm(self.space.natural_map(x, self(x)))
 
     def own_equilibrium(self, tol: float) -> tuple[Game, Array] | None:

@@ -1,9 +1,10 @@
 """Equilibria and their certificates."""
 
 from ._anarchy import Anarchy, price_of_anarchy
+from ._best_responses import best_responses
 from ._constraints import Inequality, Linear
 from ._equilibrium import Equilibrium
-from ._solve import best_responses, solve
+from ._solve import solve
 
 __all__ = [
     "Anarchy",

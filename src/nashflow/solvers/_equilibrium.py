@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -14,6 +15,7 @@ from nashflow.core._loops import unless
 from nashflow.core._sparse import SparseMatrix
 from nashflow.core.forms import AffineGame
 
+from ._best_responses import responses_under
 from ._constraints import Rows, constrain
 from ._isolation import is_isolated
 
@@ -79,6 +81,8 @@ class Equilibrium(eqx.Module):
         """
         from ._solve import solve_under
 
+        if self.x.ndim > 1:
+            return jax.vmap(lambda member: member.gap)(self)
         rows, subgradient = self._evidence.rows, self._evidence.subgradient
         if rows is None and subgradient is None:
             return self.game.gap(self.x)
@@ -94,7 +98,8 @@ class Equilibrium(eqx.Module):
     @property
     def gains(self) -> Array:
         """What each player saves by its best deviation that keeps to the constraints."""
-        from ._solve import responses_under
+        if self.x.ndim > 1:
+            return jax.vmap(lambda member: member.gains)(self)
 
         def search(_: object = None) -> Array:
             return responses_under(self.game, self._evidence.rows, self.x).gains
@@ -111,7 +116,7 @@ class Equilibrium(eqx.Module):
         If not, `x` is one of a continuum, or F is too flat there to tell. Equilibria may also be
         many and far apart, if the game is not monotone; `start` looks for those.
         """
-        if is_traced(self) or not self.converged:
+        if is_traced(self) or self.x.ndim > 1 or not self.converged:
             raise InputError("`isolated` needs one converged result, outside jit, vmap and grad.")
         if self._evidence.on_kink:
             raise InputError(

@@ -9,9 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from nashflow._errors import InputError
 from nashflow.core import AbstractSet, Box, Game
 from nashflow.core._affine import is_affine
-from nashflow.core._arrays import in_numpy, namespace, segment_sum
+from nashflow.core._arrays import in_numpy, is_traced, namespace, segment_sum
 from nashflow.core._compile import compiled
 from nashflow.core._function import blank
 from nashflow.core._game import NumPyGame
@@ -84,6 +85,29 @@ class Problem(Game):
 
     def residual(self, x: Array) -> Array:
         return norm(self.step(x, self(x)))
+
+
+def check_game(game: Any) -> None:
+    """Raise unless `game` is one."""
+    if not isinstance(game, Game):
+        raise InputError(
+            f"`game` is a {type(game).__name__}. Build one with `nf.Game` or `nf.games`."
+        )
+
+
+def checked_tolerance(tol: Any) -> Any:
+    """A user's tolerance, or the default of the precision in use."""
+    precision = np.finfo(jnp.result_type(float))
+    if tol is None:
+        return 1e-8 if precision.bits == 64 else 1e-4
+    if is_traced(tol):
+        return tol
+    if not isinstance(tol, int | float | np.number | Array) or not precision.eps <= tol < np.inf:
+        raise InputError(
+            f"`tol` is {tol!r}. Give a number of at least {precision.eps:.1e}, the precision of "
+            f"{precision.dtype} arithmetic."
+        )
+    return float(tol)
 
 
 def is_explicit(game: Game) -> bool:

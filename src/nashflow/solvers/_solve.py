@@ -18,9 +18,9 @@ from ._diagnosis import diagnose, early_proof
 from ._driver import Outcome, search
 from ._equilibrium import STATUSES, Equilibrium, Evidence
 from ._implicit import as_root, without_derivatives
-from ._problem import is_explicit, pose, pose_in_numpy
+from ._problem import check_game, checked_tolerance, is_explicit, pose, pose_in_numpy
 from .direct import solve_directly
-from .referee import BestResponses, judge, judge_own, respond
+from .referee import judge, judge_own
 
 
 class _Request(NamedTuple):
@@ -59,13 +59,13 @@ def solve(
         NotConverged: No equilibrium was certified. The message says why, and `result` holds the
             best point. Under a JAX transformation it is a runtime error of JAX.
     """
-    _check_game(game)
+    check_game(game)
     return solve_under(game, stack(game, constraints), tol, start, strict)
 
 
 def solve_under(game: Game, rows: Rows | None, tol: Any, start: Any, strict: bool) -> Equilibrium:
     """`solve`, with constraints that are stacked already."""
-    lenient, tol = tol is None, _checked_tolerance(tol)
+    lenient, tol = tol is None, checked_tolerance(tol)
     if rows is None and (own := game.own_equilibrium(tol)) is not None:
         return _own_result(*own, tol, strict)
     start = None if start is None else game.point(start, "start")
@@ -80,46 +80,6 @@ def solve_under(game: Game, rows: Rows | None, tol: Any, start: Any, strict: boo
         return _package(game, outcome, 0)
     status, message = diagnose(pose(game, tol, lenient), outcome.verdict)
     return _failure(_package(game, outcome, STATUSES.index(status)), message, strict)
-
-
-def best_responses(game: Game, x: Any, *, constraints: Constraints = ()) -> BestResponses:
-    """Search each player's set for a better strategy, while the others stay at `x`.
-
-    The search descends from `x`, from points spread over the set, and from each bound. Every gain
-    reported is attained, so it is a lower bound on the true one; it is tight for smooth convex
-    costs of moderate conditioning.
-
-    Args:
-        constraints: What a deviation must keep to. One that `x` breaks may not be broken further.
-    """
-    _check_game(game)
-    return responses_under(game, stack(game, constraints), game.point(x))
-
-
-def responses_under(game: Game, rows: Rows | None, x: Array) -> BestResponses:
-    """`best_responses`, with constraints that are stacked already."""
-    return respond(pose(constrain(game, rows), _checked_tolerance(None), True), x, x)
-
-
-def _check_game(game: Any) -> None:
-    if not isinstance(game, Game):
-        raise InputError(
-            f"`game` is a {type(game).__name__}. Build one with `nf.Game` or `nf.games`."
-        )
-
-
-def _checked_tolerance(tol: Any) -> Any:
-    precision = np.finfo(jnp.result_type(float))
-    if tol is None:
-        return 1e-8 if precision.bits == 64 else 1e-4
-    if is_traced(tol):
-        return tol
-    if not isinstance(tol, int | float | np.number | Array) or not precision.eps <= tol < np.inf:
-        raise InputError(
-            f"`tol` is {tol!r}. Give a number of at least {precision.eps:.1e}, the precision of "
-            f"{precision.dtype} arithmetic."
-        )
-    return float(tol)
 
 
 def _find_by_value(request: _Request) -> Outcome | None:

@@ -21,7 +21,9 @@ from nashflow.solvers._problem import Problem, finite, norm
 from ._players import Seats
 from ._rest import Rest
 
-_HAIR = 1e-11
+_ROUNDING = float(jnp.finfo(jnp.result_type(float)).eps)
+_HAIR = max(1e-11, 100 * _ROUNDING)
+_PROBE = max(1e-7, 1e4 * _ROUNDING)  # The move that shows which way the set blocks
 _MOST_ATOMS = 66
 _MOST_NUMBERS = 3e7
 
@@ -82,11 +84,11 @@ def _least_average(
         corrals, _, steepest, count = state
         mean = average(corrals, True)
         length = seats.norm(mean)
-        probe = seats.resized(mean, 1e-7 * reach)
+        probe = seats.resized(mean, _PROBE * reach)
         along = game.space.natural_map(x, probe)
         normal, slope = along - probe, gradient(-along)
         # The test of each atom is by how much it would shorten the average at once.
-        by_normal = seats.norm(normal) / (1e-7 * reach) * length
+        by_normal = seats.norm(normal) / (_PROBE * reach) * length
         by_slope = jnp.nan_to_num(length**2 - seats.dot(slope, mean), nan=-jnp.inf) / scale
         is_gradient = (by_slope > by_normal) | (by_normal < 1e-6 * length)
         atom = jnp.where(
