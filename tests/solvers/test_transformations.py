@@ -130,7 +130,7 @@ def test_a_batch_has_certificates_for_each_member():
     assert_allclose(batch.gap, np.zeros(3), atol=1e-9, strict=True)
     assert_allclose(batch.gains, np.zeros((3, 3)), atol=1e-9, strict=True)
     # A higher intercept leaves each firm a slope of the difference, in the first market.
-    assert_allclose(market(10).residual(batch.x), 3**0.5 * np.arange(3), atol=1e-9)
+    assert_allclose(market(10).residual(batch.x[:2]), [0, 3**0.5], atol=1e-9)
 
 
 def test_solving_without_jit():

@@ -106,8 +106,7 @@ class Equilibrium(eqx.Module):
 
         if self._evidence.gains is None:
             return search()
-        judged = self.converged | (self.code == STATUSES.index("profitable_deviation"))
-        return unless(judged, search, self._evidence.gains)
+        return unless(~jnp.isnan(self._evidence.gains).any(), search, self._evidence.gains)
 
     @property
     def isolated(self) -> bool:

@@ -1,7 +1,7 @@
 """A game as the methods and the referee see it: in units that nothing tiny can hide in."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -14,6 +14,7 @@ from nashflow.core import AbstractSet, Box, Game
 from nashflow.core._affine import is_affine
 from nashflow.core._arrays import in_numpy, is_traced, namespace, segment_sum
 from nashflow.core._compile import compiled
+from nashflow.core._degree import degree
 from nashflow.core._function import blank
 from nashflow.core._game import NumPyGame
 from nashflow.core._kinks import kinks
@@ -41,6 +42,7 @@ class Units(eqx.Module):
         ceiling: The largest residual of the multiplied map that rounding errors may excuse.
         affine: Whether F is known to be affine.
         kinked: Whether a cost may have a kink or a jump.
+        quadratic: Whether the game is small, and each cost is quadratic in its player's strategy.
     """
 
     centre: Array
@@ -52,6 +54,7 @@ class Units(eqx.Module):
     ceiling: Array
     affine: bool = eqx.field(static=True)
     kinked: bool = eqx.field(static=True)
+    quadratic: bool = eqx.field(static=True)
 
 
 class Problem(Game):
@@ -125,7 +128,7 @@ def pose(game: Game, tol: Any, lenient: Any) -> Problem:
 def pose_in_numpy(game: Game, tol: float, lenient: bool) -> Problem:
     """The same without compiling, for a game that `is_explicit`."""
     game = in_numpy(game)
-    units = _units(game, tol, lenient, affine=True, kinked=False)
+    units = _units(game, tol, lenient, _Traits(affine=True))
     return Problem(game, units, _is_searched(own_game(game)), is_numpy=True)
 
 
@@ -136,11 +139,22 @@ def _is_searched(game: Game) -> bool:
 @compiled
 def _compiled_units(game: Game, tol: Any, lenient: Any) -> Units:
     own, x = own_game(game), blank(own_game(game).size)
-    kinked = _is_searched(own) and bool(kinks(lambda y: own.deviation_costs(y, y), x))
-    return _units(game, tol, lenient, affine=is_affine(own), kinked=kinked)
+    traits = _Traits(is_affine(own))
+    if _is_searched(own):
+        others = jnp.zeros(own.size)
+        kinked = bool(kinks(lambda y: own.deviation_costs(y, y), x))
+        quadratic = own.size <= SMALL and degree(lambda y: own.deviation_costs(y, others), x) <= 2
+        traits = _Traits(traits.affine, kinked, quadratic)
+    return _units(game, tol, lenient, traits)
 
 
-def _units(game: Game, tol: Any, lenient: Any, affine: bool, kinked: bool) -> Units:
+class _Traits(NamedTuple):
+    affine: bool
+    kinked: bool = False
+    quadratic: bool = False
+
+
+def _units(game: Game, tol: Any, lenient: Any, traits: _Traits) -> Units:
     space, n = game.space, own_game(game).size
     centre = space.default_point()
     xp = namespace(game, centre)
@@ -162,7 +176,7 @@ def _units(game: Game, tol: Any, lenient: Any, affine: bool, kinked: bool) -> Un
         length = xp.concatenate([length[:n], xp.where((prices > 0) & (prices < 1), prices, 1.0)])
     strength = xp.maximum(size, 1.0)
     ceiling = tol * gain * xp.where(lenient, strength, 1.0)
-    return Units(centre, gain, strength, weight, length, tol * xp.ones(()), ceiling, affine, kinked)
+    return Units(centre, gain, strength, weight, length, tol * xp.ones(()), ceiling, *traits)
 
 
 def _widths(space: AbstractSet, centre: Array, direction: Array) -> Array:

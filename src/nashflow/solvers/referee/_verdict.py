@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -11,7 +12,7 @@ from nashflow.core import Game
 from nashflow.core._compile import compiled
 from nashflow.core._loops import both, negate, unless
 from nashflow.solvers._constraints import own_game, rows_of
-from nashflow.solvers._problem import Problem, choose, finite
+from nashflow.solvers._problem import Problem, choose, finite, norm
 
 from ._feasible import Unilateral
 from ._players import Seats
@@ -32,7 +33,7 @@ class Verdict(NamedTuple):
         on_kink: Whether they hold only for an average of gradients. The residual is then its own.
         subgradient: That average, in a game that may have kinks; zero unless `on_kink`.
         faded: Whether they seem to hold only because F fades towards infinity.
-        responses: Each player's best deviation, where one was searched for.
+        responses: Each player's best deviation, with gains of NaN if none was searched for.
         rough: Whether every gain that is too large is no more than the residual accounts for.
         accepted: Whether every test passed.
     """
@@ -69,9 +70,13 @@ def judge(problem: Problem, x: Array, rest: Rest | None = None) -> Verdict:
     verdict = verdict._replace(accepted=stationary)
     if not problem.searched:
         return verdict
-    staying = BestResponses(zeros(game.size), zeros(game.n_players))
-    verdict = verdict._replace(responses=staying)
-    verdict = unless(negate(stationary), lambda v: _test_deviations(problem, v), verdict)
+    verdict = verdict._replace(
+        responses=BestResponses(zeros(game.size), zeros(game.n_players) * np.nan)
+    )
+    settled = negate(stationary)
+    if units.quadratic and not units.kinked:  # A proof compiles far sooner than a search
+        settled = unless(settled, lambda _: _is_strongly_convex(problem, x), settled)
+    verdict = unless(settled, lambda v: _test_deviations(problem, v), verdict)
     if rows_of(problem.game) is None:
         return verdict
     doubted = both(stationary, negate(verdict.accepted))
@@ -85,6 +90,19 @@ def _test_kink(problem: Problem, verdict: Verdict) -> Verdict:
     jumps = ~(verdict.distance <= 2 * rest.distance)
     kinked = verdict._replace(residual=rest.residual, distance=rest.distance, subgradient=average)
     return choose(rest.passed & jumps, kinked._replace(stationary=jumps, on_kink=jumps), verdict)
+
+
+@compiled
+def _is_strongly_convex(problem: Problem, z: Array) -> Array:
+    """Whether quadratic costs have F as their gradient, and curve up so that a rest is the best."""
+    game, units = own_game(problem.game), problem.units
+    x = z[: game.size]
+    gradient = jax.grad(lambda y: game.deviation_costs(y, x).sum())
+    hessian = jax.jacfwd(gradient)(x)
+    margin = 1e-4 / units.gain + 1e-10 * abs(hessian).max()
+    factor = jnp.linalg.cholesky(hessian - margin * jnp.eye(game.size))
+    agrees = norm(units.gain * units.weight[: game.size] * (gradient(x) - game(x))) <= problem.tol
+    return agrees & jnp.isfinite(factor).all() & jnp.isfinite(game.costs(x)).all()
 
 
 @compiled
