@@ -84,9 +84,8 @@ class Results:
                 own.mkdir(parents=True, exist_ok=True)
                 held.enter_context(FileLock(own.resolve() / "lock", timeout=0, is_singleton=True))
             except Timeout:
-                raise InputError(
-                    f"Another run is writing to {self.folder}. Wait. {_REMEDY}"
-                ) from None
+                problem = f"Another run is writing to {self.folder}."
+                raise InputError(f"{problem} Wait, or {_REMEDY.lower()}") from None
             except OSError as error:
                 problem = f"Cannot write to the folder {self.folder}: {error.strerror}."
                 raise InputError(f"{problem} {_REMEDY}") from None
@@ -143,10 +142,10 @@ class Results:
             if self._is_input(path):
                 raise InputError(f"The results would overwrite the input {path}. {_REMEDY}")
             if path.name not in ours:
-                problem = (
-                    f"The results would overwrite {path}, which nashflow did not write as it is."
+                problem = f"{path}, which nashflow did not write, or which was changed since"
+                raise InputError(
+                    f"The results would overwrite {problem}. Move it, or {_REMEDY.lower()}"
                 )
-                raise InputError(f"{problem} Move it. Or: {_REMEDY}")
         return ours
 
     def _is_input(self, path: Path) -> bool:

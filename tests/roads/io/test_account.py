@@ -86,6 +86,9 @@ HARMLESS = [
     ("links", "construction_cost", "2000000 10 30"),
     ("links", "sidewalk", "both left no"),
     ("links", "", "checked _ _"),
+    ("links", "PREDIR", "N _ N"),
+    ("links", "oneway:bicycle", "no _ _"),
+    ("links", "bike_facility", "cycleway none none"),
     *[("demand", name, "1 2 3") for name in ["id", "distance_km", "time_min", "rank"]],
     *[("demand", name, "work shop work") for name in ["purpose", "origin_name", "comment"]],
     ("demand", "period", "AM AM AM"),
@@ -131,6 +134,13 @@ def test_harmless_columns_in_any_order_change_nothing(tmp_path_factory, columns,
         ("links", "Verkehrsart", "bike car;bus car"),
         ("links", "operation", "two-way one-way one-way"),
         ("links", "time2", "9 9 9"),
+        ("links", "fclass", "footway primary primary"),
+        ("links", "TRAFDIR", "T W W"),
+        ("links", "reverse_cost", "1 -1 -1"),
+        ("links", "capacity_2030", "9 9 9"),
+        ("links", "disallow", "passenger _ _"),
+        *[("links", name, "0 1 1") for name in ["in_service", "status", "deleted"]],
+        *[("demand", name, "2 0 0") for name in ["lgv", "heavy", "occupancy"]],
         ("links", "extra_time", "9 0 0"),
         ("links", "status", "planned built built"),
         ("links", "period", "AM AM PM"),
@@ -178,6 +188,13 @@ def test_a_second_length_or_time_matters_only_where_times_are_derived(town):
         ("segment.csv", "link_id,lanes\n1,1\n"),
         ("trucks.csv", "o,d,trips\n1,3,5\n"),
         ("tolls.csv", "id,toll\n1,5\n"),
+        ("penalties.pen", "1 2 3 1 -1\n2 3 1 1 -1\n"),
+        ("commercial.csv", "origin,destination,trips\n1,3,5\n"),
+        ("freight_matrix.csv", ",1,3\n1,0,5\n3,0,0\n"),
+        ("connectors.csv", "from,to,free_time,capacity\n1,3,1,1000\n"),
+        ("zones.csv", "zone_id,node_id\n3,1\n1,3\n"),
+        ("centroids.csv", "node_id\n2\n"),
+        ("vdf.csv", "link_type,alpha,beta\na,1,4\n"),
     ],
 )
 def test_a_file_that_could_change_the_result_stops_until_it_is_ignored(town, name, text):
@@ -193,6 +210,7 @@ def test_harmless_files_and_every_column_are_listed(town):
         turn_counts_csv="from_link,to_link,count\n1,2,50\n",
         segment_csv="link_id,lanes\n",
         settings_csv="colour,font\nred,serif\n",
+        counts_csv="from,to,volume\n1,2,50\n",
         urban_csv="zone,population\n1,5\n",
         README_txt="Ask Ann about the turns.",
         photo_png=b"\x89PNG\0",
@@ -208,7 +226,8 @@ def test_harmless_files_and_every_column_are_listed(town):
     ]
     assert links.unused == ["owner"]
     assert {one.name for one in others if not one.used_as} == {
-        *("turn_counts.csv", "segment.csv", "settings.csv", "urban.csv", "README.txt", "photo.png")
+        "counts.csv",
+        *("turn_counts.csv", "segment.csv", "settings.csv", "urban.csv", "README.txt", "photo.png"),
     }
 
 
@@ -256,6 +275,27 @@ def test_a_penalty_is_taken_to_the_unit_of_the_links(town, time, penalty, option
             {},
             "different periods",
         ),
+        (
+            {
+                "links_csv": LINKS.replace("capacity", "hourly_capacity"),
+                "demand_csv": "o,d,trips per day\n1,3,5\n",
+            },
+            {},
+            "different periods",
+        ),
+        ({"demand_csv": "o,d,trips (100s)\n1,3,10\n"}, {}, r"unit in 'trips \(100s\)'"),
+        ({"demand_csv": "o,d,trips (veh/min)\n1,3,10\n"}, {}, "unit in 'trips"),
+        ({"links_csv": LINKS.replace(",b", ",alpha (%)")}, {}, "unit in 'alpha"),
+        (
+            {"links_csv": with_column(LINKS, "toll (per km)", "1 0 0")},
+            {"toll_factor": 1},
+            "unit in",
+        ),
+        ({"links_csv": with_column(DERIVED, "free_time", "0 0 0")}, {}, "is 0 on every link"),
+        *[
+            ({"links_csv": with_column(LINKS, "allowed_uses", f"{cell} car car")}, {}, "known uses")
+            for cell in ["passenger", "walk;vehicle", "all;except;cars"]
+        ],
         ({"nodes_csv": "node\n1\n2\n3\nn7\nN07\n"}, {}, "'n7' and 'N07' differ only in case"),
         ({"demand_csv": "to\\from,1,3\n1,0,0\n3,1000,0\n"}, {}, "destinations run down the side"),
         ({"demand_csv": "o,d,car_minutes\n1,3,5\n"}, {}, "no column is known to hold the trips"),
@@ -266,6 +306,47 @@ def test_a_penalty_is_taken_to_the_unit_of_the_links(town, time, penalty, option
 def test_two_readings_stop_it(town, files, options, message):
     with pytest.raises(nf.InputError, match=message):
         read(town(**files), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "options", "each"),
+    [
+        ("allowed_uses", "car/truck", {}, 10),
+        ("allowed_uses", "{car;bike}", {}, 10),
+        ("allowed_uses", "light rail only", {}, 20),
+        ("allowed_uses", "sledge", {"columns": {"allowed_uses": "allowed_uses"}}, 20),
+        ("facility_type", "Bike Path", {}, 20),
+        ("highway", "construction", {}, 20),
+        ("highway", "['residential'; 'steps']", {}, 20),
+    ],
+)
+def test_cars_keep_to_their_own_links(town, name, cell, options, each):
+    links = with_column(LINKS, name, "CELL auto auto").replace("CELL", cell)
+    assert total(town(links_csv=links), **options) == 1000 * each
+
+
+@pytest.mark.parametrize(
+    ("links", "types"),
+    [
+        ("link_type\n1,3,10,1.0", "link_type,capacity\n01,1000\nother,9"),
+        ("id,link_type\n1,3,10,7,a", "id,link_type,capacity\n1,a,1000\n7,b,9"),
+        ("link_type,capacity_per_lane\n1,3,10,a,500", "link_type,lanes\na,2"),
+        ("link_type\n1,3,10,a", "link_type,capacity (000s)\na,1"),
+    ],
+)
+def test_a_link_takes_the_values_of_its_type(folder, links, types):
+    place = folder(links_csv=f"from,to,free_time,{links}\n", link_types_csv=f"{types}\n")
+    assert read(place).capacity.tolist() == [1000]
+
+
+def test_a_preload_may_be_in_thousands(town):
+    place = town(links_csv=with_column(LINKS, "preload (000s)", "1.5 0 0"))
+    assert read(place).preload.tolist() == [1500, 0, 0]
+
+
+def test_movements_without_penalties_are_no_bans(town):
+    place = town(turns_csv="node_id,ib_link_id,ob_link_id,ctrl_type\n2,1,2,signal\n")
+    assert total(place) == 10_000
 
 
 def test_each_doubt_has_an_answer(town):

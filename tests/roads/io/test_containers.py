@@ -106,7 +106,9 @@ def test_gdal_is_not_sent_to_another_file(tmp_path):
 
 def test_sheets_are_found_by_name_or_chosen(tmp_path, trips):
     write_book(tmp_path / "model.xlsx", Links=LINKS, Demand=DEMAND, Forecast=DEMAND.assign(trips=5))
-    assert trips(read(tmp_path)) == {(1, 3): 900.5}
+    with pytest.raises(nf.InputError, match="xlsx:Forecast: this is not read, but may hold more"):
+        read(tmp_path)
+    assert trips(read(tmp_path, ignore="forecast")) == {(1, 3): 900.5}
     assert trips(read(tmp_path, f"{tmp_path}/model.xlsx:forecast:scale=2")) == {(1, 3): 10}
     write_book(tmp_path / "model.xlsx", AM=LINKS, PM=LINKS.assign(capacity=["9", "many"]))
     with pytest.raises(nf.InputError, match=r"Choose from 'AM', 'PM', as in model.xlsx:NAME"):
@@ -115,6 +117,13 @@ def test_sheets_are_found_by_name_or_chosen(tmp_path, trips):
         nf.InputError, match=r"model.xlsx:PM, row 5: capacity 'many' is not a number"
     ):
         read(f"{tmp_path}/model.xlsx:PM")
+
+
+def test_a_workbook_beside_the_links_counts_as_read(tmp_path):
+    LINKS.to_csv(tmp_path / "links.csv", index=False)
+    write_book(tmp_path / "demand.xlsx", Sheet1=DEMAND)
+    found = [(one.name, one.used_as) for one in read(tmp_path).account]
+    assert found == [("links.csv", "links"), ("demand.xlsx:Sheet1", "demand")]
 
 
 def test_a_sheet_s_errors_and_typed_numbers_are_not_lost(tmp_path, trips):

@@ -92,7 +92,7 @@ def test_an_ambiguous_number_is_not_guessed(folder, cell):
         ("L2", "x" * 201, "line 3: id .* is longer than the limit"),
         (LINKS, "", "the file is empty"),
         (LINKS, "from,to\n", "there are no links"),
-        (LINKS, "PK\x03\x04\0\0", "not a text file"),
+        (LINKS, "PK\x03\x04\0\0", "not text in UTF-8"),
     ],
 )
 def test_bad_links_name_the_line_and_the_cause(folder, old, new, message):

@@ -12,17 +12,7 @@ from nashflow._wording import shown
 from nashflow.roads._arrays import Floats
 from nashflow.roads._network import Input, Network, Use
 from nashflow.roads.io._columns import Column
-from nashflow.roads.io._dialects import (
-    DATA,
-    NO,
-    NUMERIC,
-    ROLES,
-    UNITS,
-    header,
-    roles_among,
-    words_of,
-)
-from nashflow.roads.io._folder import TEXTS, Source
+from nashflow.roads.io._dialects import DATA, NO, NUMERIC, ROLES, UNITS, header, words_of
 from nashflow.roads.io._reading import Reading
 from nashflow.roads.io._table import Table
 
@@ -44,28 +34,27 @@ def account(reading: Reading) -> tuple[Input, ...]:
         for role in sorted(table.asked.keys() & table.fields, key=lambda r: (r != "road", r)):
             use = role.partition(":")[0], table.asked[role].lstrip("?")
             own |= {name: Use(name, *use) for name in table.fields[role][:2] if name}
-    read = {source.path.resolve() / source.layer for source, _ in reading.opened if source}
-    others = (s for s in reading.folder.entries if s.path.resolve() / s.layer not in read)
-    uses |= {(source.name, ""): {} for source in others}
+    uses |= {(source.name, ""): {} for source in reading.unread(reading.folder.entries)}
     return tuple(Input(*key, tuple(own.values())) for key, own in uses.items())
 
 
 def check_unused(reading: Reading, idle: Collection[str]) -> None:
     """Refuse any unused column or file that could change the result, which `idle` roles cannot."""
-    judged = (t for _, t in reading.opened if t.kind in _JUDGED and not t.positional)
-    for table in judged:
+    for table in (t for _, t in reading.opened if t.kind in _JUDGED and not t.positional):
+        for role in sorted(table.asked.keys() - {*idle, "free_time", "length", "speed"}):
+            if (unit := table.unit(role))[:1] == "?" and re.search(DATA["names"]["scaled"], unit):
+                problem = f"the unit in {shown(table.name(role))} is unknown"
+                remedy = "Give plain values, for one direction and an hour, and rename the column."
+                raise InputError(f"{table.source}: {problem}. {remedy}")
         for name in unused(table, reading):
             if doubt := _rivalry(table, name, idle) or _suspicion(table, name, idle):
                 raise doubtful(table, name, *doubt)
-    opened = [source for source, _ in reading.opened]
-    for source in (source for source in reading.folder.tables if source not in opened):
-        if (doubt := _stray(source, reading)) and doubt[1] not in idle:
-            readable = doubt[1] in ("turns", "demand")
+    copies = {source.stem.lower() for source, _ in reading.opened if source}
+    for source in reading.unread(s for s in reading.folder.tables if s.stem.lower() not in copies):
+        if doubt := _stray(reading.facts_of(source), idle):
+            readable = doubt[1] not in ("", "tolls")
             advice = f"Read it with the {doubt[1]} option" if readable else "Work it into the links"
-            raise InputError(
-                f"{source}: this is not read, but may {doubt[0]}. {advice}, or leave it out with "
-                f"ignore: {source.name}. {_SAVING}"
-            )
+            raise _undecided(f"{source}: this is not read, but may {doubt[0]}", advice, source.name)
 
 
 def unused(table: Table, reading: Reading) -> list[str]:
@@ -80,10 +69,12 @@ def doubtful(table: Table, name: str, doubt: str, role: str = "") -> InputError:
     advice = f"Use it with columns: {role}={name}" if role else "Work it into the other columns"
     if table.kind == "demand" and not role:
         advice = f"Keep some rows, as in {table.source}:where={name}=VALUE"
-    return InputError(
-        f"{table.source}: the column {shown(name)} is not used, but may {doubt}. {advice}, or "
-        f"leave it out with ignore: {table.kind}.{name}. {_SAVING}"
-    )
+    problem = f"{table.source}: the column {shown(name)} is not used, but may {doubt}"
+    return _undecided(problem, advice, f"{table.kind}.{name}")
+
+
+def _undecided(problem: str, advice: str, name: str) -> InputError:
+    return InputError(f"{problem}. {advice}, or leave it out with ignore: {name}. {_SAVING}")
 
 
 def _rivalry(table: Table, name: str, idle: Collection[str]) -> Doubt | None:
@@ -120,7 +111,8 @@ def _differs(table: Table, name: str, role: str, unit: str) -> bool:
 def _suspicion(table: Table, name: str, idle: Collection[str]) -> Doubt | None:
     if {"survey", "count", "observed", "obs"} & {*(words := words_of(name))}:
         return None
-    own = {table.kind, "bans" * (table.kind == "turns" and "penalty" not in table)}
+    bans = table.kind == "turns" and not ("penalty" in table or "movements" in table.metadata)
+    own = {table.kind, "bans" * bans}
     for kinds, names, cells, doubt, role in DATA["suspects"]["columns"]:
         settled = role in idle or (role in table and table.fields[role].tier < 0)
         if own & {*kinds.split()} and re.fullmatch(names, "_".join(words)) and not settled:
@@ -131,18 +123,11 @@ def _suspicion(table: Table, name: str, idle: Collection[str]) -> Doubt | None:
     return None
 
 
-def _stray(source: Source, reading: Reading) -> Doubt | None:
-    """What a file that was not read may do, by its name or, for turns, by its header."""
-    name = "_".join(words_of(source.stem))
-    is_text = source.suffix in TEXTS and source.suffix != ".tntp"
-    if is_text and not (columns := reading.header_of(source)):
-        return None
-    if is_text and not re.search("(?i)count|volume|flow", " ".join(columns)):
-        roles = roles_among(columns, "turns")
-        name = "turns" if roles >= {"inbound", "outbound"} or roles >= {"via", "to"} else name
-    tripless = is_text and len(roles_among(columns, "demand")) < 2
-    for names, doubt, option in DATA["suspects"]["files"]:
-        if re.fullmatch(names, name) and not (option == "demand" and tripless):
+def _stray(facts: list[str], idle: Collection[str]) -> Doubt | None:
+    """What a file that was not read may do, by the facts that it shows."""
+    for signs, against, doubt, option in DATA["suspects"]["files"]:
+        *seen, cleared = (any(re.fullmatch(s, fact) for fact in facts) for s in [*signs, against])
+        if all(seen) and not cleared and option not in idle:
             return doubt, option
     return None
 

@@ -186,8 +186,7 @@ class Written:
         return self.coded().numbers(mark)
 
     def _holds(self, byte: bytes) -> bool:
-        data = self.cells.buffers()[2]
-        return data is not None and bool(re.search(re.escape(byte), data))
+        return bool(re.search(re.escape(byte), self.cells.buffers()[2] or b""))
 
 
 def as_cell(value: object) -> str:

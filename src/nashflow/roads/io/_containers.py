@@ -41,7 +41,8 @@ def read_text(path: Path, encoding: str | None = None, most: float = np.inf) -> 
     readings = from_bytes(data, cp_isolation=encodings, threshold=10)
     match = min(readings, key=lambda r: encoding or encodings.index(r.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{path}: this is not a text file. Save it in UTF-8, or set encoding.")
+        problem = f"this is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}"
+        raise InputError(f"{path}: {problem}. Save it in UTF-8, or set encoding.")
     return io.IncrementalNewlineDecoder(None, True).decode(text, True) if "\r" in text else text
 
 
@@ -201,10 +202,8 @@ def _parse(body: str, delimiter: str, width: int, place: partial[str]) -> list[W
     from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
     within_limit("columns", width, place.args[0])
-    names, data = (
-        list(map(str, range(width))),
-        (body if body.endswith("\n") else f"{body}\n").encode(),
-    )
+    names = list(map(str, range(width)))
+    data = (body if body.endswith("\n") else f"{body}\n").encode()
     whole = ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
     layout = ParseOptions(delimiter=delimiter, newlines_in_values=True)
     layout.invalid_row_handler = lambda row: "skip" if _is_blank(row.text) else "error"

@@ -11,7 +11,7 @@ from nashflow._errors import InputError
 from nashflow._wording import check_choice, shown
 from nashflow.roads._arrays import Floats, Indices, Mask
 from nashflow.roads.costs._base import LinkCost
-from nashflow.roads.io._dialects import UNITS, unit_in, words_of
+from nashflow.roads.io._dialects import DATA, UNITS, unit_in, words_of
 from nashflow.roads.io._reading import Reading
 from nashflow.roads.io._table import Table
 
@@ -100,22 +100,20 @@ class LinkValues:
         """What a table's capacity is multiplied by, to be that of the whole link."""
         stated, chosen = table.unit("capacity"), self.options.capacity_per
         per = "lane" if "lane" in stated else chosen or self.reading.dialect.capacity_per
-        against = table is self.table and chosen not in (None, per)
-        if against or re.search(r"(?i)thousand|^\?.*(/|\d.*veh|both|two)", stated):
-            raise InputError(
-                f"{table.source}: the unit in {shown(table.name('capacity'))} is unknown, or is "
-                "against capacity_per. Give vehicles an hour one way, and rename the column."
-            )
+        if table is self.table and chosen not in (None, per):
+            problem = f"the header {shown(table.name('capacity'))} is against capacity_per"
+            raise InputError(f"{table.source}: {problem}. Correct one of them.")
         if not per:
             problem = "versions of osm2gmns differ in whether capacity is by the lane or the link"
             raise InputError(f"{table.source}: {problem}. Set capacity_per to say which.")
         table.asked["capacity"] = stated if "lane" in stated else f"{stated} per {per}".strip()
+        which = "Capacity" if table is self.table else "Capacity by road type"
         if per == "lane":
-            self.reading.note("Capacity is per lane, and is multiplied by the lanes.")
+            self.reading.note(f"{which} is per lane, and is multiplied by the lanes.")
             typed = self.types is not None and "lanes" in self.types
             return self.filled("lanes", 1, zero=typed or "lanes" in self.options.defaults)
         if "lanes" in self.table and not table.positional:
-            self.reading.note("Capacity is for the whole link: lanes are not used.")
+            self.reading.note(f"{which} is for the whole link: lanes are not used.")
         return 1.0
 
     def needed_capacity(self, needed: Mask) -> Floats:
@@ -133,6 +131,10 @@ class LinkValues:
         table, fillable = self.table, "free_time" in self.options.defaults
         time = table.numbers("free_time") if fillable else table.amounts("free_time")
         table.refuse(time < 0, "free_time", "is negative. Use 0 or more.")
+        if "speed" in table and not (time.any() or table.positional):
+            name = table.name("free_time")
+            remedy = f"To use length and speed, leave it out with ignore: links.{name}."
+            raise InputError(f"{table.source}: {shown(name)} is 0 on every link. {remedy}")
         if (unit := self.unit("free_time")) in UNITS["free_time"]:
             time = time * (UNITS["free_time"][unit][1] / self.minutes)
         if (blank := ~np.isfinite(time)).any() and not table.positional:
@@ -169,17 +171,17 @@ def _road_types(links: Table, reading: Reading) -> Table | None:
     sources = reading.companions("types", given := reading.options.link_types)
     if given is None:  # AequilibraE and DTALite keep tables of this name for other ends
         sources = [s for s in sources if s.suffix != ".sqlite"]
-        sources = [s for s in sources if reading.roles_in(s, "types") & {"capacity", "speed", "b"}]
+        sources = [s for s in sources if reading.roles_in(s, "types") - {"link_type"}]
     if not sources:
         return None
     types = reading.table(sources[0], "types")
     values = {own.name for role, own in types.fields.items() if role != "link_type"}
     shared = [name for name in types.columns if name not in values and links.called(name)]
-    shared = [name for name in shared if not re.search("(?i)name|note|desc", name)]
+    shared = [name for name in shared if not re.fullmatch(DATA["names"]["labels"], name)]
     keys = [(links.adopt(f"link_type:{n}", n), types.adopt(f"link_type:{n}", n))[0] for n in shared]
     if not keys and types.name("link_type") and links.name("link_type"):
         keys = ["link_type"]
-    listed, wanted = ([*zip(*(t.words(k) for k in keys), strict=True)] for t in (types, links))
+    listed, wanted = ([*zip(*(_plain(t, k) for k in keys), strict=True)] for t in (types, links))
     row_of = {key: row for row, key in reversed([*enumerate(listed)])}
     again = np.array([row_of[key] != row for row, key in enumerate(listed)], bool)
     types.refuse(again, keys[0], "is listed twice. Keep one row for each type.")
@@ -187,6 +189,11 @@ def _road_types(links: Table, reading: Reading) -> Table | None:
     rows = np.array([row_of.get(key, others) for key in wanted], int)
     links.refuse(rows < 0, keys[0], f"is not in {types.source}. Add it, or a row for type 'other'.")
     return types.take(rows)
+
+
+def _plain(table: Table, role: str) -> list[str]:
+    """A type is the same whether it is written 1, 01 or 1.0."""
+    return [re.sub(r"^0+(?=\d)|(?<=\d)[.,]0+$", "", word) for word in table.words(role).tolist()]
 
 
 def _bpr(links: LinkValues) -> LinkCost:

@@ -74,8 +74,7 @@ def trips_of(table: Table, zones: Zones, scale: float, reading: Reading) -> Trip
     name, (volume, blank) = PurePath(table.source).name, table.counts("volume")
     if blank:
         reading.note(f"{name}: {blank:,} of {table.size:,} volumes are blank, and count as 0.")
-    scale *= float(table.metadata.get("DEMAND MULTIPLIER", 1))
-    if (scale := scale * (1000 if table.unit("volume") == "thousands" else 1)) != 1:
+    if (scale := scale * float(table.metadata.get("DEMAND MULTIPLIER", 1))) != 1:
         reading.note(f"{name}: trips are multiplied by {scale:g}.")
         volume = volume * scale
     origin, destination = (zones.nodes_of(table, volume, end) for end in _ENDS)

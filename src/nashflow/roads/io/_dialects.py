@@ -74,10 +74,10 @@ def header(name: str, role: str, spellings: str) -> Header | None:
             rest = text.removeprefix(spelling)
             unit = unit_in(rest, role) if len(rest) > 1 or rest == words[-1] else ""
             if unit or not rest:
-                return Header(tier, rank, side, unit)
+                return Header(tier, rank, side, "?%" if "%" in name else unit)
     parts = re.fullmatch(r"(.+?)[(\[]([^(\[]*)", name[:300])
     if parts and (found := header(parts[1], role, spellings)):
-        return found._replace(unit=f"?{parts[2].strip(')] ')}" * (role in UNITS))
+        return found._replace(unit=f"?{parts[2].strip(')] ')}" * (role in NUMERIC))
     return None
 
 

@@ -12,7 +12,7 @@ from nashflow._results import last_run
 from nashflow._wording import listed
 from nashflow.roads.io._dialects import DATA
 
-TEXTS = (".tntp", ".txt", ".csv", ".tsv")
+TEXTS = (".tntp", ".txt", ".csv", ".tsv", ".pen")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DATABASES = (".gpkg", ".sqlite")
 _DRAWINGS = (".shp", ".dbf", ".geojson", *DATABASES)
@@ -94,9 +94,7 @@ class Folder:
         others = [source for source in others if _prefixes(source) == {None}]
         if not (found := self._named("links") or roads or others):
             problem = "no network file here, such as X_net.tntp or link.csv"
-            raise InputError(
-                f"{self.path}: {problem}. Pass the file itself if it has another name."
-            )
+            raise InputError(f"{self.path}: {problem}. If it has another name, pass the file.")
         return _only(_nearest(found), "network", "Pass one of them, not the folder.")
 
     def keep_to(self, network: Source, layers: list[str]) -> None:

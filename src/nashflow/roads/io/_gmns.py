@@ -24,19 +24,20 @@ class Uses:
         self.wanted: list[str | None] = [reading.options.use]
         self._reading = reading
         self._groups: dict[str, str] = {}
+        self._pce: dict[str, float] = {}
         if table := reading.beside("use_group", "groups", "use_group", "group_uses"):
             self._groups |= zip(table.words("use_group"), table.text("group_uses"), strict=True)
+        if table := reading.beside("use_definition", "uses", "use", "pce"):
+            self._pce |= zip(table.words("use"), table.amounts("pce", 0), strict=True)
 
     def of_classes(self, demands: list[Demand], links: Table) -> list[Demand]:
         """A class named for a use of the links has that use, and use_definition.csv its pce."""
         cells = set(links.text("allowed_uses").tolist()) if "allowed_uses" in links else ()
-        known, equivalents = _expanded(cells, self._groups), {}
-        if demands and (table := self._reading.beside("use_definition", "uses", "use", "pce")):
-            equivalents = dict(zip(table.words("use"), table.amounts("pce", 0), strict=True))
+        known = _expanded(cells, self._groups)
         settled = []
         for demand in demands:
             use = demand.use or (demand.name if str(demand.name).lower() in known else None)
-            pce = next(filter(None, map(equivalents.get, _names_of(demand))), None)
+            pce = next(filter(None, map(self._pce.get, _names_of(demand))), None)
             settled.append(replace(demand, use=use, pce=demand.pce or pce))
         self.wanted = [demand.use for demand in settled] or self.wanted
         return settled
@@ -46,12 +47,20 @@ class Uses:
         if role not in table and "road" not in table:
             return np.ones((len(self.wanted), table.size), bool)
         cells, roads = table.text(role).tolist(), table.words("road").tolist()
-        groups = DATA["uses"]["groups"] | self._groups
+        groups, given = DATA["uses"]["groups"] | self._groups, set(cells) - {""}
         uses = {cell: _expanded([cell], groups) for cell in {*cells, *_ROADS.values(), "all"}}
-        if self._are_letters(given := set(cells) - {""}):
+        known = {*CARS, *DATA["uses"]["others"].split(), *_expanded(groups, groups), *self._pce}
+        known |= {use.lower() for use in self.wanted if use and len(use) > 1}
+        if _are_letters(given, known):
             self._reading.note("Uses are read as mode letters, with c for cars.")
             uses |= {cell: set(cell) for cell in given}
-        cells = [c or _ROADS.get(road, "all") for c, road in zip(cells, roads, strict=True)]
+        elif given and table.fields[role].tier >= 0:
+            unclear = [cell for cell in given if _is_unclear(cell, uses[cell], known)]
+            remedy = f"If this closes the link, say so with columns: {role}={table.name(role)}."
+            problem = f"is not a list of known uses. Write it like 'auto, bike'. {remedy}"
+            table.refuse(np.isin(cells, unclear), role, problem)
+        usual = {road: _usual_uses(road) for road in set(roads)}
+        cells = [cell or usual[road] for cell, road in zip(cells, roads, strict=True)]
         private = np.isin(table.words("access"), ["no", "private"])
         admitted = []
         for use in self.wanted:
@@ -59,12 +68,24 @@ class Uses:
             admitted.append([not uses[cell].isdisjoint({*names, "all"}) for cell in cells])
         return np.array(admitted, bool) & ~private
 
-    def _are_letters(self, cells: set[str]) -> bool:
-        """As AequilibraE's modes are: no cell is a known word, or repeats a letter."""
-        known = {*CARS, *DATA["uses"]["others"].split(), *self._groups}
-        known |= {use.lower() for use in self.wanted if use and len(use) > 1}
-        spelt = (re.fullmatch("[A-Za-z]+", c) and len(set(c)) == len(c) for c in cells)
-        return bool(cells) and all(spelt) and known.isdisjoint(map(str.lower, cells))
+
+def _are_letters(cells: set[str], known: set[str]) -> bool:
+    """As AequilibraE's modes are: no cell is a known word, or repeats a letter."""
+    spelt = (re.fullmatch("[A-Za-z]+", c) and len(set(c)) == len(c) for c in cells)
+    return bool(cells) and all(spelt) and known.isdisjoint(map(str.lower, cells))
+
+
+def _is_unclear(cell: str, uses: set[str], known: set[str]) -> bool:
+    """Whether a cell denies a use, or keeps cars off with a word that may mean cars."""
+    words = set(re.findall(r"[\w+-]+", cell.lower())) - {"only", "and", "or"}
+    denies = len(words) > 1 and not words.isdisjoint({"no", "not", "non", "except"})
+    return denies or not (uses & {*CARS, "all"} or words <= known)
+
+
+def _usual_uses(road: str) -> str:
+    """Of a kind of road, or of a merged way's list of kinds."""
+    kinds = ("_".join(words_of(kind)) for kind in re.split("[,;]", road))
+    return next((_ROADS[kind] for kind in kinds if kind in _ROADS), "all")
 
 
 def _expanded(cells: Iterable[str], groups: Mapping[str, str]) -> set[str]:
@@ -72,7 +93,7 @@ def _expanded(cells: Iterable[str], groups: Mapping[str, str]) -> set[str]:
     waiting = list(cells)
     while waiting:
         cell = waiting.pop().lower()
-        names = {*map(str.strip, re.split("[,;|]", cell)), *re.split(r"[,;|\s]+", cell)} - found
+        names = {*re.findall(r"\w[\w+ -]*[\w+]", cell), *re.findall(r"[\w+-]+", cell)} - found
         found |= names
         waiting += [groups[name] for name in names if name in groups]
     return found

@@ -90,10 +90,8 @@ def _ways(table: Table, tail: Indices, head: Indices, reading: Reading) -> Indic
     roles = [r for r in roles if "directed" not in table or table.name(r).lower() != "dir_flag"]
     backs = [own.back for own in table.fields.values() if own.back and not table.is_blank(own.back)]
     if backs and not roles:
-        raise InputError(
-            f"{table.source}: {shown(backs[0])} has values from B to A, but no column says which "
-            "rows run both ways. Name one with columns: direction=NAME."
-        )
+        problem = f"{shown(backs[0])} is from B to A, but no column says which rows run both ways"
+        raise InputError(f"{table.source}: {problem}. Name one with columns: direction=NAME.")
     if not roles:
         return np.full(table.size, _FORWARD)
     role, paired = roles[0], have_reverses(tail, head)

@@ -123,10 +123,9 @@ def refuse_lookalikes(ids: Ids, where: str, what: str, reading: Reading) -> None
     for name in ids.tolist():
         other = first.setdefault(re.sub(r"(?<![\d.,])0+(?=\d)", "", name.casefold()), name)
         if other != name:
-            raise InputError(
-                f"{where}: the {what} ids {shown(other)} and {shown(name)} differ only in case or "
-                "leading zeros. Spell them alike, or set distinct_ids if they are two."
-            )
+            both = f"{where}: the {what} ids {shown(other)} and {shown(name)}"
+            remedy = "Spell them alike, or set distinct_ids if they are two."
+            raise InputError(f"{both} differ only in case or leading zeros. {remedy}")
 
 
 def through_nodes(

@@ -232,7 +232,6 @@ def as_list(given: Any) -> list[Any]:
 
 def with_saved(file: Path, text: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments of `read` that a network.toml holds. Those `given` win, entry by entry."""
-    saved = tomllib.loads(text)
 
     def beside(name: Any) -> Any:
         if isinstance(name, dict):
@@ -244,12 +243,15 @@ def with_saved(file: Path, text: str, given: Mapping[str, Any]) -> dict[str, Any
         return name and str(file.parent / name)
 
     try:
+        saved = tomllib.loads(text)
         if (version := saved.pop("format_version", 1)) != 1:
             raise InputError(f"format_version is {shown(version)}. Upgrade nashflow to read it.")
         for key in saved.keys() & {"links", "nodes", "turns", "link_types", "demand"}:
             several = key == "demand" and isinstance(saved[key], list)
             saved[key] = list(map(beside, saved[key])) if several else beside(saved[key])
         ReadOptions.of({key: saved[key] for key in saved.keys() - {"links"}})
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file}: this is not TOML. {error}. Correct that line.") from None
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
     options, merged = ReadOptions.of(given), {**saved, **given}

@@ -27,6 +27,7 @@ from nashflow.roads.io._turns import read_turns
 
 # The network holds these in its own way. The links' other columns are kept as they are.
 _HELD = {*NUMERIC, *DIRECTIONS, "id", "from", "to", "geometry"} - {"speed", "lanes"}
+_RATES = ("volume", "capacity", "total_capacity")
 
 
 def read(
@@ -120,7 +121,7 @@ def _assembled(name: str, table: Table, given: dict[str, Any], reading: Reading)
         source = Source.of(demands[0].source) or "demand"
         raise InputError(f"{source}: there are no trips between different zones. Add some.")
     network = _with_zones(replace(network, classes=tuple(classes)), nodes, links.table, reading)
-    chosen = given.keys() & {"demand", "turns"}
+    chosen = given.keys() & {"demand", "turns", "nodes", "link_types"}
     _checks.check_unused(reading, _idle(network, links, reading) | chosen)
     _checks.check_costs(network, links.table)
     if not reading.options.allow_overload:
@@ -183,8 +184,9 @@ def _vehicles(demand: Demand, banned: Mask, nodes: Nodes, values: LinkValues) ->
     """One class. Its factors are the user's, or else those of the first header that has them."""
     reading, links = values.reading, values.table
     table = trip_table(demand, nodes.zones, reading)
-    periods = f"{table.unit('volume')} {links.unit('capacity')} {links.unit('total_capacity')}"
-    if "per hour" in periods and "per day" in periods and not values.hours:
+    rates = (t.fields.get(r) for t in (table, links, values.types) if t for r in _RATES)
+    periods = " ".join(f"{own.name} {own.unit}" for own in rates if own).lower()
+    if "hour" in periods and re.search("per day|daily", periods) and not values.hours:
         problem = f"{shown(table.name('volume'))} and the links' capacity are for different periods"
         raise InputError(f"{table.source}: {problem}. Set period_hours to the factor for capacity.")
     counts = [float(own.metadata.get("NUMBER OF ZONES", 0)) for own in (links, table)]
@@ -226,13 +228,16 @@ def _idle(network: Network, links: _links.Links, reading: Reading) -> set[str]:
         reading.note("The links have no toll column: toll_factor weighs only a scenario's tolls.")
     if lengths and not network.length.any():
         reading.note("The links have no lengths for distance_factor to weigh.")
-    paired = table.positional or _links.have_reverses(links.tail, links.head).all()
-    directed = paired or DIRECTIONS.keys() & table.fields.keys()
+    stated = table.positional or DIRECTIONS.keys() & table.fields.keys()
+    directed = stated or _links.have_reverses(links.tail, links.head).all()
+    zoned = any("zone" in own for _, own in reading.opened)
     idle = {
         "toll": not tolls,
         "tolls": not tolls or network.toll.any(),
         "length": not (lengths or "speed" in table.asked),
         "capacity": "capacity" not in network.cost.columns(),
         "cost_family": reading.options.cost,
+        "road": "allowed_uses" in table,
+        "nodes": zoned or reading.options.through_zones is not None or not network.through.all(),
     }
     return {role for role in idle if idle[role]} | set(DIRECTIONS if directed else ())

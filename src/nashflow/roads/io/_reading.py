@@ -1,6 +1,6 @@
 """One call of `read`: opening each table with its library, and giving its columns their roles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,6 +42,11 @@ class Reading:
             return [] if given is False else [given]
         return [self.supplied[kind]] if kind in self.supplied else self.folder.companions(kind)
 
+    def unread(self, sources: Iterable[Source]) -> list[Source]:
+        """A file counts as read if any of its sheets or layers is."""
+        read = {(s.path.resolve(), part) for s, _ in self.opened if s for part in ("", s.layer)}
+        return [source for source in sources if (source.path.resolve(), source.layer) not in read]
+
     def table(self, given: Any, kind: str, tntp: bool = True) -> Table:
         """The table in a file or in memory, with roles for its columns."""
         if source := Source.of(given):
@@ -66,12 +71,26 @@ class Reading:
         return table if table and table.size else None
 
     def roles_in(self, source: Source, kind: str) -> set[str]:
-        """Those in the header of a file with rows. Only text is opened: others may have any."""
-        is_text = source.suffix in TEXTS
-        return roles_among(self.header_of(source), kind) if is_text else set(ROLES[kind])
+        """Those in the header of a file with rows. One that is not opened may have any."""
+        names = self._header(source)
+        return set(ROLES[kind]) if names is None else roles_among(names, kind)
 
-    def header_of(self, source: Source) -> list[str]:
+    def facts_of(self, source: Source) -> list[str]:
+        """What a file with rows shows, as the suspects of `dialects.toml` name it."""
+        names, file = self._header(source), "file " + "_".join(words_of(source.stem))
+        if not names:
+            return [file, "unopened"] if names is None else []
+        roles = (f"{kind} {role}" for kind in ROLES for role in roles_among(names, kind))
+        return [file, *roles, *("column " + "_".join(words_of(name)) for name in names)]
+
+    def _header(self, source: Source) -> list[str] | None:
+        """Empty if there are no rows. Only plain text and the network's own sheets are opened."""
         with suppress(InputError), opening(source):
+            if source.layer and source.suffix in WORKBOOKS:
+                sheet = self._load(source, "", tntp=False)
+                return list(sheet.columns) if sheet.size else []
+            if source.suffix not in TEXTS or source.suffix == ".tntp":
+                return None
             text = _containers.read_text(source.path, self.options.encoding, _HEAD)
             names, _, line = _containers.csv_header(text, self._known)
             return names if "".join(text.split("\n")[line:]).strip(" \t,;") else []

@@ -107,7 +107,8 @@ class Table:
 
     def numbers(self, role: str) -> Floats:
         """A column of numbers, NaN where blank. An absent column is all blank."""
-        return self._read(role, self._numbers_in, np.nan)
+        values = self._read(role, self._numbers_in, np.nan)
+        return 1000 * values if self.unit(role) == "thousands" else values
 
     def amounts(self, role: str, blank: float = np.nan, signed: bool = False) -> Floats:
         """A column of finite numbers that are not negative, with `blank` in the blank cells."""
@@ -204,9 +205,8 @@ class Table:
             backwards = self.reverse is not None and self.reverse[row] and own.back is not None
             name = (own.back or f"{role}_ba") if backwards else own.name
             absent = role not in self and role in ROLES.get(self.kind, ())
-            raise self.error(
-                row, name, problem + f" Or name it with columns: {role}=NAME." * absent
-            )
+            problem += f" Or name it with columns: {role}=NAME." * absent
+            raise self.error(row, name, problem)
 
     def error(self, row: int, name: str, problem: str) -> InputError:
         column = self.columns.get(name)

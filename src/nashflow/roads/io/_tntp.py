@@ -143,11 +143,8 @@ def _open(path: Path, text: str, kind: str) -> tuple[str, dict[str, str], Tokens
     if not first_row:
         line = text.rstrip().count("\n") + 1
         raise InputError(f"{path}, line {line}: no rows of numbers. {_CUT}")
-    return (
-        heading,
-        metadata,
-        scan(path, text.encode(), len(heading.encode()), 9 if kind == "links" else np.inf),
-    )
+    words_from = 9 if kind == "links" else np.inf
+    return heading, metadata, scan(path, text.encode(), len(heading.encode()), words_from)
 
 
 def _checked_entry(where: str, key: str, value: str) -> str:

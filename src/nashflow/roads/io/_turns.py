@@ -36,7 +36,8 @@ def read_turns(
 ) -> Turns | None:
     """The turns that cost something, given the `ids` of the rows of links and of the nodes."""
     reading = values.reading
-    movements = "inbound" in table and words_of(table.name("inbound"))[0].startswith("ib")
+    if movements := "inbound" in table and words_of(table.name("inbound"))[0].startswith("ib"):
+        table.metadata["movements"] = "listed"
     if "applies_to" in table:
         table = table.take(np.flatnonzero(_admitted(table, "applies_to", uses)))
     given = _penalties(table, movements, values)
@@ -82,8 +83,7 @@ def _penalties(table: Table, movements: bool, values: LinkValues) -> Floats:
     wrong = times < 0 if movements or said != {"penalty"} else ~(times >= 0)
     timed.refuse(wrong, "penalty", "must be a time, or 'ban'.")
     penalty[~banned] = timed.amounts("penalty", blank=0)
-    own = table.fields.get("penalty")
-    if own and own.unit.startswith("?"):
+    if (own := table.fields.get("penalty")) and own.unit.startswith("?"):
         raise InputError(f"{table.source}: the unit in {shown(own.name)} is unknown. Use s or min.")
     if movements and values.reading.dialect.dtalite and not table.unit("penalty"):
         penalty[penalty >= _DTALITE_BAN] = np.inf

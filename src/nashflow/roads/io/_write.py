@@ -1,7 +1,7 @@
 """Results as files. Numbers keep every digit, and each file appears whole or not at all."""
 
 import json
-import math
+import os
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -80,8 +80,9 @@ def write_csv(path: str | Path, columns: Columns) -> None:
 
 def write_summary(path: str | Path, summary: Mapping[str, Any]) -> None:
     """Write JSON with a `format_version`. NaN and infinity, which JSON lacks, become null."""
-    content = _plain({"format_version": SUMMARY_VERSION, **summary})
-    _write_lines(path, [json.dumps(content, indent=2, allow_nan=False)])
+    content = {"format_version": SUMMARY_VERSION, **summary}
+    text = orjson.dumps(content, _plain, orjson.OPT_NON_STR_KEYS)
+    _write_lines(path, [json.dumps(json.loads(text), indent=2)])  # in ASCII, for any code page
 
 
 def write_tntp_flows(path: str | Path, network: Network, flow: ArrayLike, cost: ArrayLike) -> None:
@@ -171,15 +172,9 @@ def _text_cell(value: object) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return str(value) if isinstance(value, Path) else value
+    if isinstance(value, Mapping | tuple):
+        return dict(value) if isinstance(value, Mapping) else list(value)
+    return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
 
 
 def _write_lines(path: str | Path, lines: Iterable[str]) -> None:
