@@ -126,6 +126,36 @@ def test_a_workbook_beside_the_links_counts_as_read(tmp_path):
     assert found == [("links.csv", "links"), ("demand.xlsx:Sheet1", "demand")]
 
 
+def test_the_other_sheets_of_a_workbook_of_demand_are_judged(tmp_path):
+    LINKS.to_csv(tmp_path / "links.csv", index=False)
+    write_book(tmp_path / "demand.xlsx", Demand=DEMAND, Trucks=DEMAND)
+    with pytest.raises(nf.InputError, match="xlsx:Trucks: this is not read"):
+        read(tmp_path)
+    assert read(tmp_path, ignore="Trucks").account[-1].name == "demand.xlsx:Trucks"
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "message"),
+    [
+        ("travel_tim,travel_t_1,capacity", "10,20,900", "'travel_t_1' is not used"),
+        ("time,capacity_a,capacity_p", "10,900,500", "'capacity_p' is not used"),
+        ("time,lanes,capacity_p", "10,2,500", "capacity is missing"),
+        ("distance_m,speed_mph,capacity", "2,60,900", "the median link takes 0.075 seconds"),
+    ],
+)
+def test_a_name_that_a_shapefile_cut_is_not_guessed_at(folder, header, row, message):
+    with pytest.raises(nf.InputError, match=message):
+        read(folder(links_csv=f"from,to,{header}\n1,3,{row}\n"))
+
+
+def test_nodes_and_edges_come_as_a_pair_of_frames():
+    nodes = pd.DataFrame({"osmid": [1, 3], "x": [5.0, 6.0], "y": [7.0, 8.0]}).set_index("osmid")
+    edges = pd.DataFrame([{"u": 1, "v": 3, "osmid": 9, "length": 500, "maxspeed": "30"}])
+    network = read((nodes, edges), defaults={"capacity": 900})
+    assert network.cost.free_time == pytest.approx([1])
+    assert network.coordinates.tolist() == [[5, 7], [6, 8]]
+
+
 def test_a_sheet_s_errors_and_typed_numbers_are_not_lost(tmp_path, trips):
     book = tmp_path / "od.xlsx"
     write_book(book, **{"Read me": DEMAND[["trips"]], "Sheet1": DEMAND.assign(trips="900,5")})

@@ -50,8 +50,9 @@ def check_unused(reading: Reading, idle: Collection[str]) -> None:
             if doubt := _rivalry(table, name, idle) or _suspicion(table, name, idle):
                 raise doubtful(table, name, *doubt)
     copies = {source.stem.lower() for source, _ in reading.opened if source}
-    for source in reading.unread(s for s in reading.folder.tables if s.stem.lower() not in copies):
-        if doubt := _stray(reading.facts_of(source), idle):
+    for source in reading.unread(reading.folder.tables):
+        judged = source.is_table(reading.folder.apart) and source.stem.lower() not in copies
+        if judged and (doubt := _stray(reading.facts_of(source), idle)):
             readable = doubt[1] not in ("", "tolls")
             advice = f"Read it with the {doubt[1]} option" if readable else "Work it into the links"
             raise _undecided(f"{source}: this is not read, but may {doubt[0]}", advice, source.name)
@@ -89,7 +90,8 @@ def _rivalry(table: Table, name: str, idle: Collection[str]) -> Doubt | None:
         else:
             sought = own is None or (own.tier > 0 and re.search("free|ff", bare))
             hinted = re.search(f"(^|_)({rivals['hints'].get(role, '$.')})(_|$)", "_".join(words))
-            rival = bool(sought and hinted and not elsewhere)
+            cut = own and len(name) == 10 and name[:8] == own.name[:8]  # alike, as shapefiles cut
+            rival = bool(cut or (sought and hinted and not elsewhere))
         if rival and _differs(table, name, role, spelt.unit if spelt else ""):
             return f"hold the {role}" + (f", in place of {shown(own.name)}" if own else ""), role
     return None

@@ -226,11 +226,9 @@ def _parse(body: str, delimiter: str, width: int, place: partial[str]) -> list[W
 def _ragged(body: str, delimiter: str, width: int, place: partial[str]) -> InputError:
     for number, (_, row) in enumerate(_rows(body, delimiter)):
         if len(row) != width:
-            return InputError(
-                f"{place(number)}: {shown(delimiter.join(row))} has {len(row)} cells, but the "
-                f"header has {width}. Complete or delete the row, and put quotes around any cell "
-                f"with {delimiter!r} in it."
-            )
+            problem = f"has {len(row)} cells, but the header has {width}"
+            remedy = f"Complete or delete the row, and quote any cell with {delimiter!r} in it."
+            return InputError(f"{place(number)}: {shown(delimiter.join(row))} {problem}. {remedy}")
     return InputError(f"{place(0)}: this cannot be read as CSV. Check its quotes.")
 
 

@@ -156,8 +156,7 @@ class LinkValues:
         units = f"length in {self.unit('length')} and speed in {self.unit('speed')}"
         self.reading.note(f"Free-flow times on {derived.sum():,} links come from {units}.")
         median = np.median(minutes[derived])
-        assumed = self.reading.dialect.dtalite and not self.table.unit("length")
-        if median > _LONGEST or (assumed and 0 < median < _SHORTEST):
+        if median > _LONGEST or 0 < median < _SHORTEST:
             taken = f"{median:,.0f} minutes" if median > 1 else f"{60 * median:.2g} seconds"
             doubt = f"With {units}, the median link takes {taken}."
             if not self.options.length_unit:

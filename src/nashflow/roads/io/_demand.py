@@ -171,11 +171,9 @@ def _listed_matrix(table: Table, zones: Ids, reading: Reading) -> Table:
     corner, *header = table.columns
     chosen = [role for role, own in table.fields.items() if own.name == corner and own.tier < 0]
     if not chosen and re.match(_WORDS["across"], "_".join(words_of(corner))):
-        raise InputError(
-            f"{table.source}: the corner {shown(corner)} may mean that destinations run down the "
-            f"side. If they do, say so with columns: destination={corner}. If origins do, say so "
-            f"with columns: origin={corner}."
-        )
+        problem = f"the corner {shown(corner)} may mean that destinations run down the side"
+        remedy = f"If so, give columns: destination={corner}. If not, columns: origin={corner}."
+        raise InputError(f"{table.source}: {problem}. {remedy}")
     strange = np.array(header)[positions(np.array(header), zones) < 0].tolist()
     remarks = {n for n in strange if not re.search(r"\d", "".join(table.text_in(n)))}
     header = [n for n in header if n not in remarks and not reading.options.ignores("demand", n)]

@@ -149,8 +149,7 @@ def choose_toll(links: Table, demands: list[Demand], reading: Reading) -> None:
     roles = [links.adopt(f"toll:{name}", name) if name else "toll" for name in sorted(chosen)]
     tolls = np.array([links.amounts(role, blank=0, signed=True) for role in roles])
     if (tolls != tolls[0]).any() and any(demand.toll_factor for demand in demands):
-        raise InputError(
-            f"{links.source}: the classes pay different tolls ({listed(sorted(chosen))}), but a "
-            "link has one toll. Choose it with columns: toll=NAME, and let the toll factors differ."
-        )
+        problem = f"the classes pay different tolls ({listed(sorted(chosen))}), but a link has one"
+        remedy = "Choose it with columns: toll=NAME, and let the toll factors differ."
+        raise InputError(f"{links.source}: {problem}. {remedy}")
     links.adopt("toll", max(chosen))

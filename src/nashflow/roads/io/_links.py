@@ -156,10 +156,8 @@ def _edge(directed: bool, tail: Any, head: Any, data: dict[str, Any]) -> dict[st
     if directed or str(data.get("oneway")).lower() not in YES:
         return data | {"from": tail, "to": head, "directed": directed}
     if {data.get("from"), data.get("to")} != {tail, head}:
-        raise InputError(
-            f"Edge {tail, head} is one-way, but an undirected graph does not say which way. "
-            "Pass the directed graph, or give the edge `from` and `to`."
-        )
+        problem = f"Edge {tail, head} is one-way, but an undirected graph does not say which way"
+        raise InputError(f"{problem}. Pass the directed graph, or give the edge `from` and `to`.")
     return data | {"directed": True}
 
 

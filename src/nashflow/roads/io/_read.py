@@ -73,6 +73,8 @@ def read(
         name, links = source.name or "graph", reading.table(edges, "links")
         links.adopt("directed", "directed")
     else:
+        if isinstance(source, tuple) and len(source) == 2 and hasattr(source[0], "columns"):
+            reading.supplied["nodes"], source = source  # as OSMnx's graph_to_gdfs gives them
         name, links = "network", reading.table(source, "links")
     return _assembled(name, links, given, reading)
 

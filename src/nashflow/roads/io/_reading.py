@@ -23,6 +23,7 @@ class Reading:
     Attributes:
         supplied: The tables that came in memory with the links, by kind.
         opened: Each table that was read, and its file if it has one.
+        inner: The sheets or layers of each file in which one had to be found.
     """
 
     options: ReadOptions
@@ -31,6 +32,7 @@ class Reading:
     supplied: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     opened: list[tuple[Source | None, Table]] = field(default_factory=list)
+    inner: list[Source] = field(default_factory=list)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -43,14 +45,16 @@ class Reading:
         return [self.supplied[kind]] if kind in self.supplied else self.folder.companions(kind)
 
     def unread(self, sources: Iterable[Source]) -> list[Source]:
-        """A file counts as read if any of its sheets or layers is."""
+        """Of these and the `inner` ones. A file counts as read if any of its sheets is."""
         read = {(s.path.resolve(), part) for s, _ in self.opened if s for part in ("", s.layer)}
-        return [source for source in sources if (source.path.resolve(), source.layer) not in read]
+        return [s for s in [*sources, *self.inner] if (s.path.resolve(), s.layer) not in read]
 
     def table(self, given: Any, kind: str, tntp: bool = True) -> Table:
         """The table in a file or in memory, with roles for its columns."""
         if source := Source.of(given):
-            source = layer_for(source, layers_of(source), kind)
+            layers = layers_of(source)
+            self.inner += [Source(source.path, layer) for layer in layers if not source.layer]
+            source = layer_for(source, layers, kind)
             with opening(source):
                 given = self._load(source, kind, tntp)
         elif not isinstance(given, Table):

@@ -140,8 +140,7 @@ class Table:
 
     def flags(self, role: str) -> Mask:
         """A column of yes and no, in which a blank is no."""
-        words = self.words(role)
-        known = np.isin(words, [*YES, *NO, ""])
+        known = np.isin(words := self.words(role), [*YES, *NO, ""])
         self.refuse(~known, role, "is neither true nor false. Use 1 or 0.")
         return np.isin(words, YES)
 

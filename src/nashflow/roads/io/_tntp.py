@@ -22,8 +22,7 @@ _CUT = "If the file was cut short, restore it."
 _WORD = re.compile(rb"[^\0- :;~]{1,255}")
 _LINK_COLUMNS = ["from", "to", "capacity", "length", "free_time", "b", "power", "speed"]
 _COUNTS = {"NUMBER OF ZONES": "zones", "NUMBER OF NODES": "nodes", "NUMBER OF LINKS": "links"}
-_AMOUNTS = ["FIRST THRU NODE", "TOTAL OD FLOW", "DEMAND MULTIPLIER"]
-_FACTORS = ["TOLL FACTOR", "DISTANCE FACTOR"]
+_AMOUNTS = "FIRST THRU NODE|TOTAL OD FLOW|DEMAND MULTIPLIER|TOLL FACTOR|DISTANCE FACTOR"
 _FIRST_ROW = re.compile(r"^[ \t]*(?:[-+(]?\d|origin\s+\d)", re.IGNORECASE | re.MULTILINE)
 _ENTRY = re.compile(r"[ \t]*<([^<>]*)>(.*)")
 
@@ -136,7 +135,7 @@ def _open(path: Path, text: str, kind: str) -> tuple[str, dict[str, str], Tokens
     for line, content in enumerate(heading.split("\n"), 1):
         if (entry := _ENTRY.match(content)) and kind in ("links", "demand"):
             key, value = " ".join(entry[1].upper().split()), entry[2].strip()
-            if key in [*_COUNTS, *_AMOUNTS, *_FACTORS]:
+            if key in _COUNTS or re.fullmatch(_AMOUNTS, key):
                 value = _checked_entry(f"{path}, line {line}", key, value)
             metadata[key] = value
     metadata.pop("END OF METADATA", None)
