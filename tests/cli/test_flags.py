@@ -29,7 +29,8 @@ TIMED = "from,to,time,capacity,toll\n1,2,1,100,3\n"
 def test_messages_name_flags(nashflow, links, options, message):
     Path("links.csv").write_text(links)
     Path("od.csv").write_text("o,d,trips\n1,2,10\n")
-    Path("back.csv").write_text("o,d,trips\n1,2,10\n2,1,10\n")
+    if "back.csv" in options:
+        Path("back.csv").write_text("o,d,trips\n1,2,10\n2,1,10\n")
     _, out, err = nashflow("assign", "links.csv", *options.split())
     assert message in out + err
 

@@ -211,6 +211,7 @@ def test_harmless_files_and_every_column_are_listed(town):
         segment_csv="link_id,lanes\n",
         settings_csv="colour,font\nred,serif\n",
         counts_csv="from,to,volume\n1,2,50\n",
+        vehicles_csv="type,capacity\nbus,50\n",
         urban_csv="zone,population\n1,5\n",
         README_txt="Ask Ann about the turns.",
         photo_png=b"\x89PNG\0",
@@ -226,7 +227,7 @@ def test_harmless_files_and_every_column_are_listed(town):
     ]
     assert links.unused == ["owner"]
     assert {one.name for one in others if not one.used_as} == {
-        "counts.csv",
+        *("counts.csv", "vehicles.csv"),
         *("turn_counts.csv", "segment.csv", "settings.csv", "urban.csv", "README.txt", "photo.png"),
     }
 

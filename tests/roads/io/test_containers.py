@@ -156,6 +156,13 @@ def test_nodes_and_edges_come_as_a_pair_of_frames():
     assert network.coordinates.tolist() == [[5, 7], [6, 8]]
 
 
+def test_rows_of_control_characters_are_blank(folder):
+    place = folder(links_csv=",\x1c,\nfrom,to,time,capacity\n1,3,10,900\n\x1a")
+    assert read(place).capacity.tolist() == [900]
+    with pytest.raises(nf.InputError, match="the file is empty"):
+        read(folder(links_csv=",\x1c,\n,,"))
+
+
 def test_a_sheet_s_errors_and_typed_numbers_are_not_lost(tmp_path, trips):
     book = tmp_path / "od.xlsx"
     write_book(book, **{"Read me": DEMAND[["trips"]], "Sheet1": DEMAND.assign(trips="900,5")})

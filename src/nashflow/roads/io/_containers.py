@@ -170,7 +170,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _is_blank(row: str) -> bool:
-    return not row.strip(f'{_DELIMITERS} \u00a0"')
+    return not re.search(rf'[^\s{_DELIMITERS}"\x1a]', row)  # DOS ends a file with that byte
 
 
 def _header_among(rows: Sequence[list[str]], known: Known) -> tuple[int, int]:

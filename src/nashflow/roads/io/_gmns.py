@@ -124,7 +124,7 @@ def read_modes(links: Table, given: Mapping[str, object], reading: Reading) -> l
     if not (reading.dialect.dtalite and (table := reading.beside("mode_type", "modes", "file"))):
         return None
     worth, lengths = table.amounts("value_of_time"), UNITS["length"]
-    table.refuse(worth == 0, "value_of_time", "is no value of time. Use one above 0.")
+    table.refuse(worth < 1e-9, "value_of_time", "is no value of time. Use one above 0.")
     stated = reading.options.length_unit or links.unit("length")
     unit = unit_in(stated or links.metadata.get("length_unit", ""), "length") or "m"
     miles = lengths[unit][1] / lengths["mi"][1]

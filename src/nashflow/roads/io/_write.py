@@ -80,9 +80,8 @@ def write_csv(path: str | Path, columns: Columns) -> None:
 
 def write_summary(path: str | Path, summary: Mapping[str, Any]) -> None:
     """Write JSON with a `format_version`. NaN and infinity, which JSON lacks, become null."""
-    content = {"format_version": SUMMARY_VERSION, **summary}
-    text = orjson.dumps(content, _plain, orjson.OPT_NON_STR_KEYS)
-    _write_lines(path, [json.dumps(json.loads(text), indent=2)])  # in ASCII, for any code page
+    text = json.dumps({"format_version": SUMMARY_VERSION, **summary}, default=_plain)
+    _write_lines(path, [json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2)])
 
 
 def write_tntp_flows(path: str | Path, network: Network, flow: ArrayLike, cost: ArrayLike) -> None:
@@ -172,8 +171,8 @@ def _text_cell(value: object) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping | tuple):
-        return dict(value) if isinstance(value, Mapping) else list(value)
+    if isinstance(value, Mapping):
+        return dict(value)
     return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
 
 
