@@ -106,7 +106,9 @@ def test_gdal_is_not_sent_to_another_file(tmp_path):
 
 def test_sheets_are_found_by_name_or_chosen(tmp_path, trips):
     write_book(tmp_path / "model.xlsx", Links=LINKS, Demand=DEMAND, Forecast=DEMAND.assign(trips=5))
-    assert trips(read(tmp_path)) == {(1, 3): 900.5}
+    with pytest.raises(nf.InputError, match="xlsx:Forecast: this is not read, but may hold more"):
+        read(tmp_path)
+    assert trips(read(tmp_path, ignore="forecast")) == {(1, 3): 900.5}
     assert trips(read(tmp_path, f"{tmp_path}/model.xlsx:forecast:scale=2")) == {(1, 3): 10}
     write_book(tmp_path / "model.xlsx", AM=LINKS, PM=LINKS.assign(capacity=["9", "many"]))
     with pytest.raises(nf.InputError, match=r"Choose from 'AM', 'PM', as in model.xlsx:NAME"):
@@ -115,6 +117,50 @@ def test_sheets_are_found_by_name_or_chosen(tmp_path, trips):
         nf.InputError, match=r"model.xlsx:PM, row 5: capacity 'many' is not a number"
     ):
         read(f"{tmp_path}/model.xlsx:PM")
+
+
+def test_a_workbook_beside_the_links_counts_as_read(tmp_path):
+    LINKS.to_csv(tmp_path / "links.csv", index=False)
+    write_book(tmp_path / "demand.xlsx", Sheet1=DEMAND)
+    found = [(one.name, one.used_as) for one in read(tmp_path).account]
+    assert found == [("links.csv", "links"), ("demand.xlsx:Sheet1", "demand")]
+
+
+def test_the_other_sheets_of_a_workbook_of_demand_are_judged(tmp_path):
+    LINKS.to_csv(tmp_path / "links.csv", index=False)
+    write_book(tmp_path / "demand.xlsx", Demand=DEMAND, Trucks=DEMAND)
+    with pytest.raises(nf.InputError, match="xlsx:Trucks: this is not read"):
+        read(tmp_path)
+    assert read(tmp_path, ignore="Trucks").account[-1].name == "demand.xlsx:Trucks"
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "message"),
+    [
+        ("travel_tim,travel_t_1,capacity", "10,20,900", "'travel_t_1' is not used"),
+        ("time,capacity_a,capacity_p", "10,900,500", "'capacity_p' is not used"),
+        ("time,lanes,capacity_p", "10,2,500", "capacity is missing"),
+        ("distance_m,speed_mph,capacity", "2,60,900", "the median link takes 0.075 seconds"),
+    ],
+)
+def test_a_name_that_a_shapefile_cut_is_not_guessed_at(folder, header, row, message):
+    with pytest.raises(nf.InputError, match=message):
+        read(folder(links_csv=f"from,to,{header}\n1,3,{row}\n"))
+
+
+def test_nodes_and_edges_come_as_a_pair_of_frames():
+    nodes = pd.DataFrame({"osmid": [1, 3], "x": [5.0, 6.0], "y": [7.0, 8.0]}).set_index("osmid")
+    edges = pd.DataFrame([{"u": 1, "v": 3, "osmid": 9, "length": 500, "maxspeed": "30"}])
+    network = read((nodes, edges), defaults={"capacity": 900})
+    assert network.cost.free_time == pytest.approx([1])
+    assert network.coordinates.tolist() == [[5, 7], [6, 8]]
+
+
+def test_rows_of_control_characters_are_blank(folder):
+    place = folder(links_csv=",\x1c,\nfrom,to,time,capacity\n1,3,10,900\n\x1a")
+    assert read(place).capacity.tolist() == [900]
+    with pytest.raises(nf.InputError, match="the file is empty"):
+        read(folder(links_csv=",\x1c,\n,,"))
 
 
 def test_a_sheet_s_errors_and_typed_numbers_are_not_lost(tmp_path, trips):

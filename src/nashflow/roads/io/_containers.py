@@ -41,7 +41,8 @@ def read_text(path: Path, encoding: str | None = None, most: float = np.inf) -> 
     readings = from_bytes(data, cp_isolation=encodings, threshold=10)
     match = min(readings, key=lambda r: encoding or encodings.index(r.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{path}: this is not a text file. Save it in UTF-8, or set encoding.")
+        problem = f"this is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}"
+        raise InputError(f"{path}: {problem}. Save it in UTF-8, or set encoding.")
     return io.IncrementalNewlineDecoder(None, True).decode(text, True) if "\r" in text else text
 
 
@@ -169,7 +170,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _is_blank(row: str) -> bool:
-    return not row.strip(f'{_DELIMITERS} \u00a0"')
+    return not re.search(rf'[^\s{_DELIMITERS}"\x1a]', row)  # DOS ends a file with that byte
 
 
 def _header_among(rows: Sequence[list[str]], known: Known) -> tuple[int, int]:
@@ -201,10 +202,8 @@ def _parse(body: str, delimiter: str, width: int, place: partial[str]) -> list[W
     from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
     within_limit("columns", width, place.args[0])
-    names, data = (
-        list(map(str, range(width))),
-        (body if body.endswith("\n") else f"{body}\n").encode(),
-    )
+    names = list(map(str, range(width)))
+    data = (body if body.endswith("\n") else f"{body}\n").encode()
     whole = ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
     layout = ParseOptions(delimiter=delimiter, newlines_in_values=True)
     layout.invalid_row_handler = lambda row: "skip" if _is_blank(row.text) else "error"
@@ -227,11 +226,9 @@ def _parse(body: str, delimiter: str, width: int, place: partial[str]) -> list[W
 def _ragged(body: str, delimiter: str, width: int, place: partial[str]) -> InputError:
     for number, (_, row) in enumerate(_rows(body, delimiter)):
         if len(row) != width:
-            return InputError(
-                f"{place(number)}: {shown(delimiter.join(row))} has {len(row)} cells, but the "
-                f"header has {width}. Complete or delete the row, and put quotes around any cell "
-                f"with {delimiter!r} in it."
-            )
+            problem = f"has {len(row)} cells, but the header has {width}"
+            remedy = f"Complete or delete the row, and quote any cell with {delimiter!r} in it."
+            return InputError(f"{place(number)}: {shown(delimiter.join(row))} {problem}. {remedy}")
     return InputError(f"{place(0)}: this cannot be read as CSV. Check its quotes.")
 
 

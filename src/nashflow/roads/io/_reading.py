@@ -1,6 +1,6 @@
 """One call of `read`: opening each table with its library, and giving its columns their roles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +23,7 @@ class Reading:
     Attributes:
         supplied: The tables that came in memory with the links, by kind.
         opened: Each table that was read, and its file if it has one.
+        inner: The sheets or layers of each file in which one had to be found.
     """
 
     options: ReadOptions
@@ -31,6 +32,7 @@ class Reading:
     supplied: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     opened: list[tuple[Source | None, Table]] = field(default_factory=list)
+    inner: list[Source] = field(default_factory=list)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -42,10 +44,17 @@ class Reading:
             return [] if given is False else [given]
         return [self.supplied[kind]] if kind in self.supplied else self.folder.companions(kind)
 
+    def unread(self, sources: Iterable[Source]) -> list[Source]:
+        """Of these and the `inner` ones. A file counts as read if any of its sheets is."""
+        read = {(s.path.resolve(), part) for s, _ in self.opened if s for part in ("", s.layer)}
+        return [s for s in [*sources, *self.inner] if (s.path.resolve(), s.layer) not in read]
+
     def table(self, given: Any, kind: str, tntp: bool = True) -> Table:
         """The table in a file or in memory, with roles for its columns."""
         if source := Source.of(given):
-            source = layer_for(source, layers_of(source), kind)
+            layers = layers_of(source)
+            self.inner += [Source(source.path, layer) for layer in layers if not source.layer]
+            source = layer_for(source, layers, kind)
             with opening(source):
                 given = self._load(source, kind, tntp)
         elif not isinstance(given, Table):
@@ -66,12 +75,26 @@ class Reading:
         return table if table and table.size else None
 
     def roles_in(self, source: Source, kind: str) -> set[str]:
-        """Those in the header of a file with rows. Only text is opened: others may have any."""
-        is_text = source.suffix in TEXTS
-        return roles_among(self.header_of(source), kind) if is_text else set(ROLES[kind])
+        """Those in the header of a file with rows. One that is not opened may have any."""
+        names = self._header(source)
+        return set(ROLES[kind]) if names is None else roles_among(names, kind)
 
-    def header_of(self, source: Source) -> list[str]:
+    def facts_of(self, source: Source) -> list[str]:
+        """What a file with rows shows, as the suspects of `dialects.toml` name it."""
+        names, file = self._header(source), "file " + "_".join(words_of(source.stem))
+        if not names:
+            return [file, "unopened"] if names is None else []
+        roles = (f"{kind} {role}" for kind in ROLES for role in roles_among(names, kind))
+        return [file, *roles, *("column " + "_".join(words_of(name)) for name in names)]
+
+    def _header(self, source: Source) -> list[str] | None:
+        """Empty if there are no rows. Only plain text and the network's own sheets are opened."""
         with suppress(InputError), opening(source):
+            if source.layer and source.suffix in WORKBOOKS:
+                sheet = self._load(source, "", tntp=False)
+                return list(sheet.columns) if sheet.size else []
+            if source.suffix not in TEXTS or source.suffix == ".tntp":
+                return None
             text = _containers.read_text(source.path, self.options.encoding, _HEAD)
             names, _, line = _containers.csv_header(text, self._known)
             return names if "".join(text.split("\n")[line:]).strip(" \t,;") else []

@@ -22,8 +22,7 @@ _CUT = "If the file was cut short, restore it."
 _WORD = re.compile(rb"[^\0- :;~]{1,255}")
 _LINK_COLUMNS = ["from", "to", "capacity", "length", "free_time", "b", "power", "speed"]
 _COUNTS = {"NUMBER OF ZONES": "zones", "NUMBER OF NODES": "nodes", "NUMBER OF LINKS": "links"}
-_AMOUNTS = ["FIRST THRU NODE", "TOTAL OD FLOW", "DEMAND MULTIPLIER"]
-_FACTORS = ["TOLL FACTOR", "DISTANCE FACTOR"]
+_AMOUNTS = "FIRST THRU NODE|TOTAL OD FLOW|DEMAND MULTIPLIER|TOLL FACTOR|DISTANCE FACTOR"
 _FIRST_ROW = re.compile(r"^[ \t]*(?:[-+(]?\d|origin\s+\d)", re.IGNORECASE | re.MULTILINE)
 _ENTRY = re.compile(r"[ \t]*<([^<>]*)>(.*)")
 
@@ -136,18 +135,15 @@ def _open(path: Path, text: str, kind: str) -> tuple[str, dict[str, str], Tokens
     for line, content in enumerate(heading.split("\n"), 1):
         if (entry := _ENTRY.match(content)) and kind in ("links", "demand"):
             key, value = " ".join(entry[1].upper().split()), entry[2].strip()
-            if key in [*_COUNTS, *_AMOUNTS, *_FACTORS]:
+            if key in _COUNTS or re.fullmatch(_AMOUNTS, key):
                 value = _checked_entry(f"{path}, line {line}", key, value)
             metadata[key] = value
     metadata.pop("END OF METADATA", None)
     if not first_row:
         line = text.rstrip().count("\n") + 1
         raise InputError(f"{path}, line {line}: no rows of numbers. {_CUT}")
-    return (
-        heading,
-        metadata,
-        scan(path, text.encode(), len(heading.encode()), 9 if kind == "links" else np.inf),
-    )
+    words_from = 9 if kind == "links" else np.inf
+    return heading, metadata, scan(path, text.encode(), len(heading.encode()), words_from)
 
 
 def _checked_entry(where: str, key: str, value: str) -> str:
