@@ -220,3 +220,18 @@ def test_a_handler_of_sigterm_that_returns_lets_the_run_go_on(tmp_path):
     finally:
         assert signal.signal(signal.SIGTERM, before) is handler
     assert (files, run.steps) == ([1], 9)
+
+
+def test_a_run_goes_on_without_jit(tmp_path):
+    nf.play(PULL, nf.OMoD(0.5), 1, checkpoint=tmp_path)
+    with jax.disable_jit():
+        run = nf.play(PULL, nf.OMoD(0.5), 2, checkpoint=tmp_path)
+    assert run.resumed_at == 1
+    np.testing.assert_allclose(run.x, 0.3 * (1 - 0.5**2))
+
+
+def test_a_place_that_is_none_is_named(tmp_path):
+    with pytest.raises(nf.InputError, match="`checkpoint` is True"):
+        nf.play(PULL, nf.OMoD(), 1, checkpoint=True)
+    with pytest.raises(nf.InputError, match=r"absent\.npz cannot be read"):
+        nf.Live(PULL, nf.OMoD()).load(tmp_path / "absent.npz")

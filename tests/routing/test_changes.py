@@ -96,3 +96,13 @@ def test_each_run_of_a_batch_meets_a_closure_as_it_would_alone(town):
     np.testing.assert_allclose(together, alone, rtol=1e-8, atol=1e-8)
     assert together[busiest] == 0
     assert nf.roads.check(closure.apply(town), together).feasible
+
+
+@pytest.mark.parametrize("changes", [None, {3: nf.roads.Scenario(demand_scale=0.5)}])
+def test_a_run_is_not_resumed_in_the_game_that_it_began_with(changes):
+    """Without changes Braess's drivers find more routes. On the river, only the demand changes."""
+    game = nf.games.routing(RIVER if changes else nf.roads.read("braess"), changes=changes)
+    run = nf.play(game, nf.Hedge(), 15)
+    assert run.game.size == game.size
+    with pytest.raises(nf.InputError, match=r"Give `resume\.game`"):
+        nf.play(game, nf.Hedge(), 15, resume=run)

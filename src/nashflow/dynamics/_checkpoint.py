@@ -1,6 +1,7 @@
 """Saving a run as it goes, and taking it up again."""
 
 import itertools
+import os
 import re
 import time
 import warnings
@@ -37,6 +38,8 @@ class Checkpoint:
     """
 
     def __init__(self, place: str | Path, driver: Driver, seconds: float, chance: Any) -> None:
+        if not isinstance(place, str | os.PathLike):
+            raise InputError(f"`checkpoint` is {place!r}. Give the path of a folder or of a file.")
         self._seconds = number("checkpoint_seconds", seconds, ends="[]")
         self._driver = driver
         self._identity = _identity(driver, chance)

@@ -59,6 +59,11 @@ class Driver:
 
     def resume(self, run: Run) -> None:
         """Take over the state and the records of `run`."""
+        if _refine.is_behind(self.setup.game, run.game, run.steps):
+            raise InputError(
+                "`resume` does not fit this game: in that run it gained actions or changed. Give "
+                "`resume.game`, as in `play(run.game, learner, steps, resume=run)`."
+            )
         recorded = run.history.keys() - {"step"}
         names = {*self.setup.recorder.names, *dict(self.setup.recorder.functions)}
         if _layout(run.state) != _layout(self.reached) or recorded not in (names, set()):

@@ -162,11 +162,12 @@ def _probed(
     name: str, ask: Callable[..., Sketches], subject: Any, rounds: np.ndarray, black_box: bool
 ) -> Identity:
     """From `ask(subject, k, t)` for each t of `rounds`, and its number k."""
-    traced = Traced(ask, subject, rounds[0], rounds[0], name=f"the {name}")
-    function, arrays = traced.function, arrays_of(subject)
-    if not black_box and "callback" in str(function.program.body):
-        raise BlackBox
-    values = {k: _folded(np.asarray(rows)) for k, rows in _each(traced, arrays, rounds).items()}
+    with jax.disable_jit(False):  # Without jit, the same code would leave another trace.
+        traced = Traced(ask, subject, rounds[0], rounds[0], name=f"the {name}")
+        function, arrays = traced.function, arrays_of(subject)
+        if not black_box and "callback" in str(function.program.body):
+            raise BlackBox
+        values = {k: _folded(np.asarray(rows)) for k, rows in _each(traced, arrays, rounds).items()}
     parts = [function.program.fingerprint.digest, function.scalars]
     if jax.default_backend() == "cpu":  # An array that a GPU summed is rounded anew in each run.
         parts += map(_plain, [*function.arrays, *arrays])

@@ -18,7 +18,7 @@ from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._loop import Chunk
 from nashflow.dynamics._record import Recorder
 from nashflow.dynamics._round import Carry, Setup
-from nashflow.dynamics._traced import call_compiled
+from nashflow.dynamics._traced import arrays_of, call_compiled
 from nashflow.dynamics._users import users_parts
 
 _MAPS = ("source", "fresh", "group_source", "group_fresh", "strategy", "changed")
@@ -27,6 +27,22 @@ _MAPS = ("source", "fresh", "group_source", "group_fresh", "strategy", "changed"
 def is_due(game: Game, done: int) -> bool:
     """Whether `game` refines after `done` rounds."""
     return game.refine_every is not None and game.next_refinement(done) == done
+
+
+def is_behind(game: Game, reached: Game, done: int) -> bool:
+    """Whether `game` lacks a refinement or a change that led to `reached` in `done` rounds.
+
+    Padding can give both one size. Which actions a game has shows in its indices and flags.
+    """
+    if game is reached or (game.refine_every is None and reached.refine_every is None):
+        return False
+    ours, theirs = ([a for a in arrays_of(g) if _is_whole(a)] for g in (game, reached))
+    alike = len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+    return not alike or any(step < done for step in game.change_steps)
+
+
+def _is_whole(array: Any) -> bool:
+    return array.dtype == bool or jnp.issubdtype(array.dtype, jnp.integer)
 
 
 def follow(setup: Setup, reached: Chunk, remap: Remap, done: int, runs: int | None) -> Chunk:

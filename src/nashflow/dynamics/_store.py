@@ -64,6 +64,8 @@ def read(path: str | Path, *, whole: bool = True) -> Saved:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             if (version := int(archive["version"])) in range(1, VERSION + 1):
                 return _saved(Path(path), version, archive, whole)
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Name a saved file.") from None
     except (*_DAMAGE, *_DAMAGE_TO_ARCHIVE) as error:
         raise InputError(
             f"{path} is not a saved nashflow state ({error}). Name another file, or delete it."
