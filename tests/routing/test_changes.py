@@ -42,6 +42,15 @@ def test_a_reopened_bridge_is_used_at_once(day):
     assert flows[0, 0] > 500 and flows[-1, 0] > 1900
 
 
+def test_drivers_who_find_a_narrow_road_reopened_do_not_jam_it():
+    """Times are 1 + flow / 100 and 3, so 200 drivers make the two roads equal."""
+    roads = {"id": ["bridge", "ring"], "from": ["W", "W"], "to": ["E", "E"], "free_time": [1, 3]}
+    roads |= {"capacity": [100, 100], "alpha": [1, 0], "beta": [1, 1]}
+    network = nf.roads.read(roads, {("W", "E"): 2000})
+    flows = flows_after(CLOSURE.apply(network), {5: network}, 1)
+    np.testing.assert_allclose(flows[0], [200, 1800], atol=1)
+
+
 def test_displaced_drivers_spread_over_routes_that_tie():
     even = nf.roads.read(LINKS | {"free_time": [1, 4, 4, 4, 4 + 1e-9]}, {("W", "E"): 2000})
     _, north, _, south, _ = flows_after(even, {3: CLOSURE}, 1, discover_every=99)[0]

@@ -215,7 +215,8 @@ class RoutingGame(Game):
 
     def refine(self, x: Array) -> tuple[RoutingGame, Remap]:
         """Drop routes that have died out, and add those that beat the known ones without noise."""
-        measures, revision = discover(self.travellers, self.on_host, *self._by_run(x))
+        flows, active = self._by_run(x)
+        measures, revision = discover(self.travellers, self.on_host, flows, active, self.stage > 0)
         return self._revised(x, revision, self.stage, measures)
 
     def survey(self, x: Array) -> dict[str, Any]:

@@ -31,6 +31,9 @@ _GROUPS = 8
 _MISJUDGED = 0.05
 """Displaced drivers choose in so many groups, which err by up to this share of a link's time."""
 
+_HALVINGS = 10
+"""A line search is good to a thousandth of the step."""
+
 Measures = dict[str, Floats]
 
 
@@ -66,11 +69,14 @@ def measure(travellers: Travellers, routes: KnownRoutes, x: Floats, active: Mask
 
 
 def discover(
-    travellers: Travellers, routes: KnownRoutes, x: Floats, active: Mask
+    travellers: Travellers, routes: KnownRoutes, x: Floats, active: Mask, after_change: bool
 ) -> tuple[Measures, Revision | None]:
     """Measure, drop routes that have died out, and add one for each pair that would gain enough.
 
     The search sees costs without noise. There is no revision if nothing changes.
+
+    After a change, many pairs find the same empty road on one day and together would jam it. Their
+    shares are then cut by a line search, as in a step of Frank-Wolfe.
     """
 
     def propose(who: Travellers, run: int) -> _Proposal:
@@ -84,7 +90,35 @@ def discover(
     wishes = zip(proposals, active, strict=True)
     if all(not p.entry.any() and np.array_equal(p.keep, known) for p, known in wishes):
         return measures, None
-    return measures, _revise(travellers, routes.forest, x, proposals)
+    new = _revise(travellers, routes.forest, x, proposals)
+    if not after_change:
+        return measures, new
+    lengths = [_step_length(travellers, routes, new.routes, *r) for r in zip(x, new.x, strict=True)]
+    if min(lengths) == 1:
+        return measures, new
+    cut = [p._replace(entry=k * p.entry) for p, k in zip(proposals, lengths, strict=True)]
+    return measures, _revise(travellers, routes.forest, x, cut)
+
+
+def _step_length(
+    travellers: Travellers, old: KnownRoutes, new: KnownRoutes, x: Floats, moved: Floats
+) -> float:
+    """How much of the way from flows `x` to `moved` those who move still gain, taken together."""
+    n_links, threads = travellers.network.n_links, travellers.threads
+    flow = link_sums(old.condensed, x, n_links, threads)
+    shift = link_sums(new.condensed, moved, n_links, threads) - flow
+    charges = dot(new.fixed_cost, moved) - dot(old.fixed_cost, x)
+
+    def loses(length: float) -> bool:
+        return dot(shift, travellers.link_cost(flow + length * shift)) + charges > 0
+
+    if not loses(1.0):
+        return 1.0
+    low, high = 0.0, 1.0
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (low, middle) if loses(middle) else (middle, high)
+    return high
 
 
 def adapt(travellers: Travellers, forest: Forest, x: Floats, active: Mask) -> Revision:
