@@ -37,7 +37,7 @@ def is_behind(game: Game, reached: Game, done: int) -> bool:
     if game is reached or (game.refine_every is None and reached.refine_every is None):
         return False
     ours, theirs = ([a for a in arrays_of(g) if _is_whole(a)] for g in (game, reached))
-    alike = len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+    alike = len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs, strict=True))
     return not alike or any(step < done for step in game.change_steps)
 
 
