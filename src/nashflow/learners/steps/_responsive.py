@@ -13,6 +13,7 @@ _GROW = 1.1
 _SHRINK = 0.5
 _FLOOR = 0.5
 _RESOLUTION = 1e-9
+_ROUNDING = 16  # In units of the last place
 _SHOCK = 0.2
 _FORGOTTEN = -1.0  # In place of a sum of variances, until the next loss gives one
 
@@ -48,6 +49,9 @@ class Responsive(AbstractStep):
     def update(self, space: Simplices, state: ResponsiveState, seen: Round) -> ResponsiveState:
         level = _blocks.mean(space, seen.x, seen.loss)
         excess = _blocks.masked(space, seen.loss - space.spread(level))
+        # A lone action's excess is rounding alone, which must not decide how its step goes on.
+        rounding = _ROUNDING * jnp.finfo(excess.dtype).eps * jnp.abs(seen.loss)
+        excess = jnp.where(jnp.abs(excess) < rounding, 0.0, excess)
         agreement = space.sum(seen.x * excess * state.excess)
         variance = _blocks.mean(space, seen.x, excess**2)
         gain = jnp.maximum(-space.min(excess), 0.0)
