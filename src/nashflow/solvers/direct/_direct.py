@@ -71,7 +71,8 @@ def _has_program(game: Game, thorough: bool) -> bool:
 def _of_program(game: Game, start: Any, thorough: bool) -> Iterator[Candidate]:
     space, program = game.space, Program.of(game)
     if isinstance(space, Simplices) and space.n_groups == 2 and program.is_bimatrix(space):
-        if thorough or start is None:
+        # In a large zero-sum game its paths are long, and interior points are quicker.
+        if thorough or (start is None and not program.is_skew):
             yield from lemke_howson(program, space)
         return
     if program.size <= SMALL and isinstance(program.matrix, np.ndarray) and not thorough:

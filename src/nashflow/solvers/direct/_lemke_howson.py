@@ -1,7 +1,7 @@
 """Two-player finite games, by the complementary pivoting of Lemke and Howson (1964).
 
 A path starts by dropping one action's label, and always ends at an equilibrium. Paths differ much
-in length, so each label gets a few pivots, and then each gets more. Ties are broken
+in length, so each label gets a few pivots, and then fewer labels get more. Ties are broken
 lexicographically, which cannot cycle.
 """
 
@@ -17,6 +17,7 @@ from nashflow.core._sparse import to_dense
 from ._program import Program
 
 _FIRST_PIVOTS = 24
+_FEWEST_LABELS = 4
 _TIE = 1e-11
 
 
@@ -48,7 +49,7 @@ def _paths(own: np.ndarray, other: np.ndarray) -> Iterator[tuple[np.ndarray, int
     labels, limit, spent = list(range(m + n)), _FIRST_PIVOTS, 0
     # No path meets a pair of vertices twice, so one that seems to has been misled by rounding.
     while labels and limit <= 4 * _FIRST_PIVOTS * 3 ** min(m, n) + (m + n) ** 2:
-        for label in list(labels):
+        for label in labels[: max(_FEWEST_LABELS, (m + n) * _FIRST_PIVOTS // limit)]:
             rows = _Tableau(other, outside=range(m), inside=range(m, m + n))
             columns = _Tableau(own, outside=range(m, m + n), inside=range(m))
             pivots = _follow((rows, columns) if label < m else (columns, rows), label, limit)

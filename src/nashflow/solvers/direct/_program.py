@@ -98,10 +98,20 @@ class Program:
 
     @cached_property
     def is_symmetric(self) -> bool:
-        """Whether F is the gradient of a quadratic, judged along one direction."""
+        """Whether F is the gradient of a quadratic."""
+        return self._is_transposed_by(1)
+
+    @property
+    def is_skew(self) -> bool:
+        """Whether the matrix is that of a zero-sum game."""
+        return self._is_transposed_by(-1)
+
+    def _is_transposed_by(self, sign: int) -> bool:
+        """Whether transposing the matrix multiplies it by `sign`, judged along one direction."""
         probe = np.cos(np.arange(len(self.offset)) ** 2.0)
         image = self.matrix @ probe
-        return bool(np.linalg.norm(image - self.matrix.T @ probe) <= 1e-12 * np.linalg.norm(image))
+        error = np.linalg.norm(image - sign * (self.matrix.T @ probe))
+        return bool(error <= 1e-12 * np.linalg.norm(image))
 
     def is_bimatrix(self, space: Simplices) -> bool:
         """Whether the loss on each simplex depends only on the other."""

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.core import Game
+from nashflow.core import Game, Simplices
 from nashflow.core._arrays import in_numpy, is_traced
 from nashflow.core._compile import compiled
 from nashflow.core._loops import negate, unless
@@ -33,11 +33,18 @@ def direct_last(problem: Problem, x: Array) -> tuple[Array, Array]:
     return _ask_host(problem, x, has_start=False, thorough=True)
 
 
+def has_two_simplices(game: Game) -> bool:
+    """Whether the game may be a finite one of two players, however it is written."""
+    return isinstance(game.space, Simplices) and game.space.n_groups == 2
+
+
 def _may_have_several(game: Game) -> Any:
     if isinstance(game, Lagrangian):
         return True
-    if game.zero_sum_matrix is not None or (form := game.affine_form) is None:
-        return False  # A zero-sum game is solved directly only if it has one, and Cournot has one
+    if game.zero_sum_matrix is not None:  # It is solved directly only if it has just one
+        return False
+    if (form := game.affine_form) is None:  # A Cournot game has just one
+        return has_two_simplices(game)
     matrix = form[0]
     if not isinstance(matrix, jax.Array) or game.size > SMALL:
         return True
