@@ -19,7 +19,7 @@ from nashflow.core.forms import AffineGame
 
 from ._constraints import own_game
 from ._linearised import linearised
-from ._problem import DENSE, SMALL, norm, ripple
+from ._problem import DENSE, SMALL, finite, norm, ripple
 from ._relax import bounds, is_polyhedron, membership
 from .direct import Factors, Program
 from .methods._linear import dense_solver, remembered
@@ -133,7 +133,7 @@ def _checked(
         solved = solves(v) | (transposed & followed)
     else:
         v = _factored(game, x, linear, right, transposed)
-        v = unless(solves(v), lambda _: _gmres(linear, right), v)
+        v = unless(solves(v), partial(_gmres, linear, right), v)
         solved = solves(v)
     return eqx.error_if(jnp.where(asked, v, 0.0), asked & ~solved, _UNSOLVED)
 
@@ -206,5 +206,9 @@ def _face(game: Game, free: np.ndarray) -> Factors:
     return Factors(Program.of(game).conditions[free][:, free])
 
 
-def _gmres(linear: Linear, right: Array) -> Array:
-    return jax.scipy.sparse.linalg.gmres(linear, right, tol=1e-11, restart=30, maxiter=300)[0]
+def _gmres(linear: Linear, right: Array, guess: Array) -> Array:
+    """Depending on `guess` also keeps XLA from hoisting the iteration out of a skipped loop."""
+    right, guess = lax.optimization_barrier((right, finite(guess)))
+    return jax.scipy.sparse.linalg.gmres(linear, right, guess, tol=1e-11, restart=30, maxiter=300)[
+        0
+    ]

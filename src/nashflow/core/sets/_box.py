@@ -54,9 +54,10 @@ class Box(AbstractSet):
         return xp.where(x <= self.lower, self.lower, xp.where(x >= self.upper, self.upper, x))
 
     def default_point(self) -> Array:
+        if namespace(self) is np:
+            return _place(self.lower, self.upper, 0.5, 1.0, 0.0, np)
         xp, lower, upper = workable(self.lower, self.upper)
-        centre = _place(lower, upper, 0.5, 1.0, 0.0, xp)
-        return centre if namespace(self) is np else on_device(centre)
+        return on_device(_place(lower, upper, 0.5, 1.0, 0.0, xp))
 
     def minimize_linear(self, g: Array) -> Array:
         xp = namespace(self, g)
