@@ -110,15 +110,15 @@ def _zero_sum(n, **goal) -> Row:
         return np.concatenate([program.x, -program.ineqlin.marginals]) / program.x.sum()
 
     def noregret():
-        from noregret.regret_minimizers import RegretMatchingPlus
+        from noregret import FloatingPointKernel, RegretMatchingPlus
 
-        row, column = RegretMatchingPlus(n, gamma=2), RegretMatchingPlus(n, gamma=2)
-        y = column.next_strategy(True)
+        row, column = (RegretMatchingPlus(FloatingPointKernel(), n, gamma=2) for _ in range(2))
+        y = column.output(True)
         for t in range(1, 50_000):
-            x = row.next_strategy(True)
-            column.observe_utility(x @ matrix)
-            y = column.next_strategy(True)
-            row.observe_utility(-(matrix @ y))
+            x = row.output(True)
+            column.observe(x @ matrix)
+            y = column.output(True)
+            row.observe(-(matrix @ y))
             if t % 50 == 0 and passes(np.append(row.average_strategy, column.average_strategy)):
                 break
         return np.append(row.average_strategy, column.average_strategy)

@@ -37,6 +37,9 @@ def is_numpy(tree: Any) -> bool:
 class Extensible(eqx.Module):
     """A class that users may subclass, with methods that may read numbers outside its fields."""
 
+    # Equinox would wrap a method in a new module at each use: a third of a small solve's time.
+    __getattribute__ = object.__getattribute__
+
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         if not cls.__module__.startswith("nashflow."):
