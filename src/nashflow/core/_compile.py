@@ -13,8 +13,11 @@ from jax.extend.core import get_opaque_trace_state
 
 from ._trace import fingerprint, trace
 
-# It compiles sooner, and the code is as fast.
-_OPTIONS = {"xla_llvm_disable_expensive_passes": True}
+# XLA hands sums and products to YNNPACK, whose sums over simplices take up to four times as long as
+# its own. The option is experimental, and XLA refuses one that it does not know.
+_ONLY_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
+FAST_SUMS: dict[str, Any] = _ONLY_PRODUCTS if jax.__version_info__[:2] == (0, 12) else {}
+_OPTIONS = FAST_SUMS | {"xla_llvm_disable_expensive_passes": True}  # Sooner, for code as fast
 
 with jax.core.eval_context():
     _UNTRACED = get_opaque_trace_state()

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.tree_util import Partial
 
+from nashflow.core._compile import FAST_SUMS
 from nashflow.core._untraced import Untraced
 from nashflow.dynamics._batch import over_runs
 from nashflow.dynamics._round import Carry, Setup
@@ -68,7 +69,7 @@ def _call(bound: Untraced, function: Callable[..., Chunk], *arguments: Any) -> C
     return bound(function, *arguments)
 
 
-_jitted = jax.jit(_call, static_argnums=1)
+_jitted = jax.jit(_call, static_argnums=1, compiler_options=FAST_SUMS)
 
 
 def begin(setup: Setup, runs: int | None, start: Array | None) -> Chunk:
