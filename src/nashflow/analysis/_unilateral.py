@@ -7,6 +7,7 @@ from jax import Array
 
 from nashflow.core import Box, Game
 from nashflow.core._compile import users_objects
+from nashflow.core._game import deviation_gradient
 from nashflow.dynamics._rosters import AbstractDerived
 
 
@@ -22,7 +23,7 @@ class Unilateral(AbstractDerived):
 
     def __call__(self, u: Array) -> Array:
         if self._by_costs:
-            return jax.grad(lambda u: self.model.deviation_costs(u, self.play).sum())(u)
+            return deviation_gradient(self.model, u, self.play)
         if (form := self.affine_form) is not None:
             move = u - self.play
             scalars = isinstance(self.space, Box) and self.n_players == self.size

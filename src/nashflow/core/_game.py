@@ -329,6 +329,11 @@ class NumPyGame(Game):
         return True
 
 
+def deviation_gradient(game: Game, y: Array, x: Array) -> Array:
+    """Each player's cost gradient at its part of `y`, while the others stay at `x`."""
+    return jax.grad(lambda y: game.deviation_costs(y, x).sum())(y)
+
+
 def players_of(game: Game) -> Players:
     """The layout of the game's players, whether or not it was declared."""
     if game.players is not None:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from nashflow.core import AbstractSet, Game
 from nashflow.core._compile import compiled
+from nashflow.core._game import deviation_gradient
 from nashflow.core._loops import negate, unless
 
 from ._constraints import Constraints, Rows, constrain, stack
@@ -28,7 +28,7 @@ class _Replies(Game):
         return self.game.space
 
     def __call__(self, y: Array) -> Array:
-        return jax.grad(lambda y: self.game.deviation_costs(y, self.x).sum())(y)
+        return deviation_gradient(self.game, y, self.x)
 
 
 def best_responses(game: Game, x: Any, *, constraints: Constraints = ()) -> BestResponses:

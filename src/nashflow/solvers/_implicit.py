@@ -130,7 +130,7 @@ def _checked(
 
     if right.size <= SMALL:
         v, followed = _least_movement(game, x, linear, right, transposed)
-        solved = solves(v) | (transposed & followed)
+        solved = solves(v) | followed
     else:
         v = _factored(game, x, linear, right, transposed)
         v = unless(solves(v), partial(_gmres, linear, right), v)
@@ -209,6 +209,5 @@ def _face(game: Game, free: np.ndarray) -> Factors:
 def _gmres(linear: Linear, right: Array, guess: Array) -> Array:
     """Depending on `guess` also keeps XLA from hoisting the iteration out of a skipped loop."""
     right, guess = lax.optimization_barrier((right, finite(guess)))
-    return jax.scipy.sparse.linalg.gmres(linear, right, guess, tol=1e-11, restart=30, maxiter=300)[
-        0
-    ]
+    v, _ = jax.scipy.sparse.linalg.gmres(linear, right, guess, tol=1e-11, restart=30, maxiter=300)
+    return v

@@ -15,9 +15,9 @@ from nashflow.core.forms import AffineGame, BlackBoxGame
 
 from ._constraints import own_game, rows_of
 from ._problem import DENSE, SMALL, TINY, Problem, is_explicit
-from ._relax import can_relax, is_polyhedron
+from ._relax import can_relax, is_polyhedron, is_two_simplices
 from .methods._anderson import anderson
-from .methods._direct import direct_first, direct_last, has_two_simplices
+from .methods._direct import direct_first, direct_last
 from .methods._extragradient import extragradient
 from .methods._interior import interior_point, sparse_interior_point
 from .methods._matrix import matrix_game, pruned_matrix_game
@@ -61,7 +61,7 @@ def plan(problem: Problem, traced: bool, has_start: bool) -> list[Stage]:
     finish = Stage(newton if game.size <= DENSE else newton_krylov)
     stages = []
     # An eager call has tried an explicit game's direct methods already, without compiling.
-    if traced if is_explicit(game) else linear and (rows or has_two_simplices(game)):
+    if traced if is_explicit(game) else linear and (rows or is_two_simplices(game.space)):
         stages += [Stage(partial(direct_first, has_start=has_start), once=True, afresh=True)]
     stages += _openings(game)
     if game.size <= DENSE and can_relax(game.space):

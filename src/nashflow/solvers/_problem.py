@@ -1,7 +1,7 @@
 """A game as the methods and the referee see it: in units that nothing tiny can hide in."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -42,7 +42,7 @@ class Units(eqx.Module):
         ceiling: The largest residual of the multiplied map that rounding errors may excuse.
         affine: Whether F is known to be affine.
         kinked: Whether a cost may have a kink or a jump.
-        quadratic: Whether the game is small, and each cost is quadratic in its player's strategy.
+        quadratic: Whether it is small, and each cost is a smooth quadratic in its own strategy.
     """
 
     centre: Array
@@ -128,7 +128,7 @@ def pose(game: Game, tol: Any, lenient: Any) -> Problem:
 def pose_in_numpy(game: Game, tol: float, lenient: bool) -> Problem:
     """The same without compiling, for a game that `is_explicit`."""
     game = in_numpy(game)
-    units = _units(game, tol, lenient, _Traits(affine=True))
+    units = _units(game, tol, lenient, affine=True)
     return Problem(game, units, _is_searched(own_game(game)), is_numpy=True)
 
 
@@ -139,22 +139,20 @@ def _is_searched(game: Game) -> bool:
 @compiled
 def _compiled_units(game: Game, tol: Any, lenient: Any) -> Units:
     own, x = own_game(game), blank(own_game(game).size)
-    traits = _Traits(is_affine(own))
-    if _is_searched(own):
-        others = jnp.zeros(own.size)
-        kinked = bool(kinks(lambda y: own.deviation_costs(y, y), x))
-        quadratic = own.size <= SMALL and degree(lambda y: own.deviation_costs(y, others), x) <= 2
-        traits = _Traits(traits.affine, kinked, quadratic)
-    return _units(game, tol, lenient, traits)
+    searched = _is_searched(own)
+    kinked = searched and bool(kinks(lambda y: own.deviation_costs(y, y), x))
+    quadratic = searched and not kinked and own.size <= SMALL and _is_quadratic(own)
+    return _units(game, tol, lenient, is_affine(own), kinked, quadratic)
 
 
-class _Traits(NamedTuple):
-    affine: bool
-    kinked: bool = False
-    quadratic: bool = False
+def _is_quadratic(game: Game) -> bool:
+    others = jnp.zeros(game.size)
+    return degree(lambda y: game.deviation_costs(y, others), blank(game.size)) <= 2
 
 
-def _units(game: Game, tol: Any, lenient: Any, traits: _Traits) -> Units:
+def _units(
+    game: Game, tol: Any, lenient: Any, affine: bool, kinked: bool = False, quadratic: bool = False
+) -> Units:
     space, n = game.space, own_game(game).size
     centre = space.default_point()
     xp = namespace(game, centre)
@@ -176,7 +174,8 @@ def _units(game: Game, tol: Any, lenient: Any, traits: _Traits) -> Units:
         length = xp.concatenate([length[:n], xp.where((prices > 0) & (prices < 1), prices, 1.0)])
     strength = xp.maximum(size, 1.0)
     ceiling = tol * gain * xp.where(lenient, strength, 1.0)
-    return Units(centre, gain, strength, weight, length, tol * xp.ones(()), ceiling, *traits)
+    tol = tol * xp.ones(())
+    return Units(centre, gain, strength, weight, length, tol, ceiling, affine, kinked, quadratic)
 
 
 def _widths(space: AbstractSet, centre: Array, direction: Array) -> Array:

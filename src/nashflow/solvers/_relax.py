@@ -1,6 +1,6 @@
 """Each set of the library as a box cut by a few constraints."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +24,11 @@ def factors(space: AbstractSet) -> list[tuple[Any, int]]:
 def is_polyhedron(space: AbstractSet) -> bool:
     """Whether the set is made of the library's boxes and simplices."""
     return all(isinstance(s, Box | Simplices) for s, _ in factors(space))
+
+
+def is_two_simplices(space: AbstractSet) -> TypeGuard[Simplices]:
+    """Whether a game on the set may be a finite one of two players, however it is written."""
+    return isinstance(space, Simplices) and space.n_groups == 2
 
 
 def can_relax(space: AbstractSet) -> bool:

@@ -1,7 +1,7 @@
 """Settling one inequality over pairs of points: by spectrum, then sampling, then optimisation."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +14,7 @@ from nashflow.analysis._spectrum import LARGEST_SPECTRUM, Hull, Spectrum, spectr
 from nashflow.analysis._traces import own_kinks
 from nashflow.core import AbstractSet, Game
 from nashflow.core._compile import users_objects
+from nashflow.core._game import deviation_gradient
 from nashflow.core._kinks import kinks
 from nashflow.core.forms import BlackBoxGame
 
@@ -242,7 +243,7 @@ def _evaluate(game: Game, points: Array) -> tuple[Array, Array]:
 
 @quick_jit
 def _field_and_gradient(game: Game, points: Array) -> tuple[Array, Array]:
-    gradient = jax.grad(lambda y, x: game.deviation_costs(y, x).sum())
+    gradient = partial(deviation_gradient, game)
     return jax.lax.map(lambda x: (game(x), gradient(x, x)), points)
 
 

@@ -1,9 +1,8 @@
 """What games given by costs have in common."""
 
-import jax
 from jax import Array
 
-from nashflow.core._game import Game
+from nashflow.core._game import Game, deviation_gradient
 
 
 class AbstractCostGame(Game):
@@ -11,7 +10,7 @@ class AbstractCostGame(Game):
 
     def __call__(self, x: Array) -> Array:
         x = self._vector(x)
-        return jax.grad(lambda y: self.deviation_costs(y, x).sum())(x)
+        return deviation_gradient(self, x, x)
 
     def costs(self, x: Array) -> Array:
         x = self._vector(x)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nashflow.core import Box, Game, Simplices
+from nashflow.core import Box, Game
 from nashflow.core._explicit import Aggregate, Bilinear
 from nashflow.solvers._constraints import own_game
 from nashflow.solvers._problem import DENSE, SMALL, Problem
+from nashflow.solvers._relax import is_two_simplices
 from nashflow.solvers.referee import Rest, check_rest
 
 from ._box import balance_total, pivot_blocks
@@ -70,7 +71,7 @@ def _has_program(game: Game, thorough: bool) -> bool:
 
 def _of_program(game: Game, start: Any, thorough: bool) -> Iterator[Candidate]:
     space, program = game.space, Program.of(game)
-    if isinstance(space, Simplices) and space.n_groups == 2 and program.is_bimatrix(space):
+    if is_two_simplices(space) and program.is_bimatrix(space):
         # In a large zero-sum game its paths are long, and interior points are quicker.
         if thorough or (start is None and not program.is_skew):
             yield from lemke_howson(program, space)

@@ -8,13 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nashflow.core import Game, Simplices
+from nashflow.core import Game
 from nashflow.core._arrays import in_numpy, is_traced
 from nashflow.core._compile import compiled
 from nashflow.core._loops import negate, unless
 from nashflow.solvers._constraints import Lagrangian, own_game
 from nashflow.solvers._linearised import linearised
 from nashflow.solvers._problem import SMALL, Problem, Units, is_explicit
+from nashflow.solvers._relax import is_two_simplices
 from nashflow.solvers.direct import solve_directly
 
 
@@ -33,18 +34,13 @@ def direct_last(problem: Problem, x: Array) -> tuple[Array, Array]:
     return _ask_host(problem, x, has_start=False, thorough=True)
 
 
-def has_two_simplices(game: Game) -> bool:
-    """Whether the game may be a finite one of two players, however it is written."""
-    return isinstance(game.space, Simplices) and game.space.n_groups == 2
-
-
 def _may_have_several(game: Game) -> Any:
     if isinstance(game, Lagrangian):
         return True
     if game.zero_sum_matrix is not None:  # It is solved directly only if it has just one
         return False
     if (form := game.affine_form) is None:  # A Cournot game has just one
-        return has_two_simplices(game)
+        return is_two_simplices(game.space)
     matrix = form[0]
     if not isinstance(matrix, jax.Array) or game.size > SMALL:
         return True

@@ -15,6 +15,7 @@ from jax import Array, lax
 
 from nashflow.core import Game
 from nashflow.core._compile import compiled
+from nashflow.core._game import deviation_gradient
 from nashflow.solvers._constraints import own_game, rows_of
 from nashflow.solvers._problem import Problem, finite, norm
 
@@ -54,7 +55,7 @@ def check_kink(problem: Problem, z: Array) -> tuple[Rest, Array]:
 
     def gradient(direction: Array) -> Array:
         y = game.space.project(x + seats.resized(direction, _HAIR * reach))
-        return units.gain * (jax.grad(lambda y: game.deviation_costs(y, x).sum())(y) + prices)
+        return units.gain * (deviation_gradient(game, y, x) + prices)
 
     mean, steepest = _least_average(game, x, gradient, reach, problem.tol / units.weight.max())
     field = jnp.concatenate([mean, problem(z)[n:]])

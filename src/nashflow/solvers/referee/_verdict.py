@@ -10,6 +10,7 @@ from jax import Array
 
 from nashflow.core import Game
 from nashflow.core._compile import compiled
+from nashflow.core._game import deviation_gradient
 from nashflow.core._loops import both, negate, unless
 from nashflow.solvers._constraints import own_game, rows_of
 from nashflow.solvers._problem import Problem, choose, finite, norm
@@ -74,7 +75,7 @@ def judge(problem: Problem, x: Array, rest: Rest | None = None) -> Verdict:
         responses=BestResponses(zeros(game.size), zeros(game.n_players) * np.nan)
     )
     settled = negate(stationary)
-    if units.quadratic and not units.kinked:  # A proof compiles far sooner than a search
+    if units.quadratic:  # A proof compiles far sooner than a search
         settled = unless(settled, lambda _: _is_strongly_convex(problem, x), settled)
     verdict = unless(settled, lambda v: _test_deviations(problem, v), verdict)
     if rows_of(problem.game) is None:
@@ -97,7 +98,7 @@ def _is_strongly_convex(problem: Problem, z: Array) -> Array:
     """Whether quadratic costs have F as their gradient, and curve up so that a rest is the best."""
     game, units = own_game(problem.game), problem.units
     x = z[: game.size]
-    gradient = jax.grad(lambda y: game.deviation_costs(y, x).sum())
+    gradient = partial(deviation_gradient, game, x=x)
     hessian = jax.jacfwd(gradient)(x)
     margin = 1e-4 / units.gain + 1e-10 * abs(hessian).max()
     factor = jnp.linalg.cholesky(hessian - margin * jnp.eye(game.size))
