@@ -1,9 +1,7 @@
-import atexit
 import importlib.util
 import os
 import signal
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,11 +10,7 @@ from hypothesis import HealthCheck, settings
 os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
 # Test problems are small, so compiling quickly and on one thread beats running quickly.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
-# Each worker compiles a program once, for all its tests and commands, and not in the user's cache.
-CACHE = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-atexit.register(CACHE.cleanup)
-os.environ["JAX_COMPILATION_CACHE_DIR"] = CACHE.name
-os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", "")  # Keep commands out of the user's cache.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A background job ignores Ctrl-C, so the tests of it would fail or run on for hours.
 signal.signal(signal.SIGINT, signal.default_int_handler)

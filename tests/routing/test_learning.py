@@ -25,6 +25,7 @@ def _gaps(run):
         ("Chicago-Sketch", "hedge", 200, 1e-4),
         ("Austin", "hedge", 200, 1e-3),
         ("SiouxFalls", "accelerated-hedge", 500, 1e-6),
+        ("Chicago-Sketch", "accelerated-hedge", 500, 1e-6),
     ],
 )
 def test_true_gaps_on_real_networks(data, name, learner, steps, gap):
